@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/bytedance/sonic/unquote"
@@ -17,21 +18,51 @@ func View(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 func viewBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
 
 const (
-	minArenaBytes  = 16 << 10
-	keptArenaBytes = 2 << 20 // a larger arena is not worth keeping idle
+	minArenaBytes   = 16 << 10
+	spareChunkBytes = 128 << 10
+	keptArenaBytes  = 2 << 20 // a larger arena is not worth keeping idle
 )
+
+// Spare is borrowed memory, of which any goroutine may take a piece. What is
+// put there must not be used once its owner has it back.
+type Spare struct {
+	memory []byte
+	taken  atomic.Int64
+}
+
+// NewSpare hands out all of a buffer's capacity.
+func NewSpare(buffer []byte) *Spare { return &Spare{memory: buffer[:cap(buffer)]} }
+
+// Take returns an empty buffer for n bytes. It is a new one if s is nil or used up.
+func (s *Spare) Take(n int) []byte {
+	if s != nil {
+		if end := int(s.taken.Add(int64(n))); end <= len(s.memory) {
+			return s.memory[end-n : end-n : end]
+		}
+	}
+	return make([]byte, 0, n)
+}
 
 // arena holds decoded text. A full chunk is left to the strings that point
 // into it, so growing moves nothing.
 type arena struct {
 	chunk []byte
 	free  []byte // a field, since sonic takes its address
+	spare *Spare
 }
 
+// DecodeInto has text decoded into spare memory, until Reset. Nil changes nothing.
+func (r *Reader) DecodeInto(spare *Spare) { r.arena.spare = spare }
+
 func (a *arena) reserve(n int) {
-	if cap(a.chunk)-len(a.chunk) < n {
-		a.chunk = make([]byte, 0, max(n, minArenaBytes, min(2*cap(a.chunk), keptArenaBytes)))
+	if cap(a.chunk)-len(a.chunk) >= n {
+		return
 	}
+	size := spareChunkBytes
+	if a.spare == nil {
+		size = max(minArenaBytes, min(2*cap(a.chunk), keptArenaBytes))
+	}
+	a.chunk = a.spare.Take(max(n, size))
 }
 
 // unescape decodes the inside of a JSON string.
@@ -67,7 +98,7 @@ func (a *arena) join(texts []string) string {
 
 func (a *arena) reset() {
 	a.chunk, a.free = a.chunk[:0], nil
-	if cap(a.chunk) > keptArenaBytes {
-		a.chunk = nil
+	if cap(a.chunk) > keptArenaBytes || a.spare != nil {
+		a.chunk, a.spare = nil, nil
 	}
 }

@@ -11,13 +11,13 @@ var Anthropic = &Dialect{
 	history:       "messages",
 	read:          readAnthropic,
 	onServer: func(r *Reader, key string, v Span) bool {
-		return key == "thread" && r.field(r.child(v), "type") == "continue"
+		return key == "thread" && r.field(r.parse(v.Start), "type") == "continue"
 	},
 	textBlock:   framed(`{"type":"text","text":`, `}`),
 	userMessage: framed(`{"role":"user","content":[{"type":"text","text":`, `}]}`),
 }
 
-func readAnthropic(r *Reader, o object) error {
+func readAnthropic(r *Reader, o *value) error {
 	r.message.Role = r.role(o)
 	r.message.Fleeting = r.field(o, "clear_at") == "next_user_message"
 	if r.present(o.get("output_config")) {
@@ -27,7 +27,7 @@ func readAnthropic(r *Reader, o object) error {
 	return nil
 }
 
-func anthropicBlock(r *Reader, o object) {
+func anthropicBlock(r *Reader, o *value) {
 	kind := r.field(o, "type")
 	switch kind {
 	case "thinking":

@@ -14,7 +14,7 @@ const (
 
 // call reads a tool call whose arguments are a JSON value, a string of JSON
 // or free text.
-func (r *Reader) call(id, name string, arguments Span) {
+func (r *Reader) call(id, name string, arguments *value) {
 	b := r.add(Block{Kind: Call, ID: id, Name: name})
 	first := len(r.args)
 	if r.is(arguments, '"') {
@@ -30,7 +30,7 @@ func (r *Reader) flattenText(text string) (unread int) {
 	body, bad, first := r.data, r.bad, len(r.args)
 	r.data, r.bad = viewBytes(text), !strings.HasPrefix(text, "{")
 	if !r.bad {
-		whole := r.value(0)
+		whole := r.parse(0)
 		unread = r.flatten("input", whole, first, 0)
 		_, end := peek(r.data, whole.End)
 		r.bad = r.bad || end < len(text)
@@ -44,21 +44,18 @@ func (r *Reader) flattenText(text string) (unread int) {
 
 // flatten lists the values inside v after r.args[first], and returns the
 // weight of those that are past the bounds.
-func (r *Reader) flatten(name string, v Span, first, depth int) (unread int) {
+func (r *Reader) flatten(name string, v *value, first, depth int) (unread int) {
 	switch {
 	case len(r.args)-first >= maxArgs || depth > maxArgDepth:
 		return r.weigh(v)
 	case r.is(v, '{'):
-		members := r.object(v.Start).members
-		slices.SortStableFunc(members, func(a, b member) int { return strings.Compare(a.key, b.key) })
-		for _, m := range members {
-			unread += r.flatten(m.key, m.value, first, depth+1)
+		slices.SortStableFunc(v.members, func(a, b value) int { return strings.Compare(a.key, b.key) })
+		for i := range v.members {
+			unread += r.flatten(v.members[i].key, &v.members[i], first, depth+1)
 		}
 	case r.is(v, '['):
-		for at, more := r.next(v.Start, true, '['); more; {
-			element := r.value(at)
+		for element := range v.each {
 			unread += r.flatten(name, element, first, depth+1)
-			at, more = r.next(element.End, false, '[')
 		}
 	case r.is(v, '"'):
 		r.args = append(r.args, Arg{name, r.text(v)})

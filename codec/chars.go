@@ -2,21 +2,22 @@ package codec
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"unicode/utf8"
 )
 
 // CountChars is utf8.RuneCountInString for valid text, many times as fast.
 func CountChars(s string) int {
-	const lowBits = 0x0101010101010101
-	// continuations has a 1 in each byte of a word that is 10xxxxxx.
-	continuations := func(b []byte) uint64 {
-		word := binary.LittleEndian.Uint64(b)
-		return word &^ (word << 1) >> 7 & lowBits
-	}
 	n, b := len(s), viewBytes(s)
-	for ; len(b) >= 32; b = b[32:] {
-		sum := continuations(b[:8]) + continuations(b[8:16]) + continuations(b[16:24]) + continuations(b[24:32])
-		n -= int(sum * lowBits >> 56)
+	for ; len(b) >= 64; b = b[64:] {
+		line := (*[64]byte)(b)
+		n -= bits.OnesCount64(continuations(line[:]) | continuations(line[8:])>>1 |
+			continuations(line[16:])>>2 | continuations(line[24:])>>3 |
+			continuations(line[32:])>>4 | continuations(line[40:])>>5 |
+			continuations(line[48:])>>6 | continuations(line[56:])>>7)
+	}
+	for ; len(b) >= 8; b = b[8:] {
+		n -= bits.OnesCount64(continuations(b))
 	}
 	for _, c := range b {
 		if !utf8.RuneStart(c) {
@@ -24,4 +25,10 @@ func CountChars(s string) int {
 		}
 	}
 	return n
+}
+
+// continuations has the top bit of each of the first 8 bytes that is 10xxxxxx.
+func continuations(b []byte) uint64 {
+	word := binary.LittleEndian.Uint64(b)
+	return word &^ (word << 1) & 0x8080808080808080
 }

@@ -15,7 +15,7 @@ var Chat = &Dialect{
 // chatThinkingKeys are where servers put an assistant message's reasoning.
 var chatThinkingKeys = [...]string{"reasoning_content", "reasoning", "reasoning_details", "thinking_blocks"}
 
-func readChat(r *Reader, o object) error {
+func readChat(r *Reader, o *value) error {
 	r.message.Role = r.role(o)
 	switch r.field(o, "role") {
 	case "tool":
@@ -26,32 +26,32 @@ func readChat(r *Reader, o object) error {
 		return nil
 	}
 	for _, key := range chatThinkingKeys {
-		for _, m := range o.members {
-			if m.key == key && r.present(m.value) {
+		for i := range o.members {
+			if m := &o.members[i]; m.key == key && r.present(m) {
 				chatThinking(r, m)
 			}
 		}
 	}
 	r.content(o.get("content"), (*Reader).plainBlock)
-	for call := range r.elements(o.get("tool_calls")) {
-		if custom := r.child(call.get("custom")); r.present(custom.Span) {
+	for call := range o.get("tool_calls").each {
+		if custom := call.get("custom"); r.present(custom) {
 			r.call(r.field(call, "id"), r.field(custom, "name"), custom.get("input"))
 		} else {
-			function := r.child(call.get("function"))
+			function := call.get("function")
 			r.call(r.field(call, "id"), r.field(function, "name"), function.get("arguments"))
 		}
 	}
-	if function := r.child(o.get("function_call")); r.present(function.Span) {
+	if function := o.get("function_call"); r.present(function) {
 		r.call(r.field(function, "name"), r.field(function, "name"), function.get("arguments"))
 	}
 	return nil
 }
 
-func chatThinking(r *Reader, m member) {
-	b := r.add(Block{Kind: Thinking, span: Span{m.start, m.value.End}})
-	if r.is(m.value, '"') {
-		b.Text = r.text(m.value)
+func chatThinking(r *Reader, m *value) {
+	b := r.add(Block{Kind: Thinking, span: Span{m.keyStart, m.End}})
+	if r.is(m, '"') {
+		b.Text = r.text(m)
 	} else {
-		b.Sealed = r.weigh(m.value)
+		b.Sealed = r.weigh(m)
 	}
 }

@@ -18,7 +18,7 @@ type Dialect struct {
 	// history is the key of the list of messages.
 	history string
 	// read fills the Reader's message from one element of the history.
-	read func(*Reader, object) error
+	read func(*Reader, *value) error
 	// onServer reports whether a top-level key says that the server holds the history.
 	onServer               func(r *Reader, key string, v Span) bool
 	textBlock, userMessage frame

@@ -41,7 +41,7 @@ func (r *Reader) Open(e *Envelope, body []byte) (int, error) {
 		if key == "system" || key == "instructions" || key == "tools" || key == "functions" {
 			v, weight = r.preamble(at)
 		} else {
-			v = r.value(at)
+			v = r.skip(at)
 		}
 		// A value at the very end may have more to come: sonic can take an open string for whole.
 		if r.bad || v.End == len(body) || key == r.dialect.history && e.sawHistory {
@@ -76,13 +76,13 @@ func (r *Reader) note(e *Envelope, key string, v Span) {
 	if key == "model" {
 		e.model = v
 	}
-	e.serverHistory = e.serverHistory || r.present(v) && r.dialect.onServer(r, key, v)
+	e.serverHistory = e.serverHistory || r.present(&value{Span: v}) && r.dialect.onServer(r, key, v)
 }
 
 // Model returns the name of the model that the request asks for.
 func (r *Reader) Model(e *Envelope, body []byte) string {
 	r.load(body)
-	return r.text(e.model)
+	return r.text(&value{Span: e.model})
 }
 
 // Next moves to a history's next message, from the list's start if first is

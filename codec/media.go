@@ -14,23 +14,23 @@ import (
 
 // attachment adds an image's or a document's measure to r.media, and reports
 // whether o is one. A document of plain text is weighed into b.
-func (r *Reader) attachment(b *Block, kind string, o object) bool {
+func (r *Reader) attachment(b *Block, kind string, o *value) bool {
 	var m Media
 	switch kind {
 	case "image":
-		m = measureImage(r.field(r.child(o.get("source")), "data"))
+		m = measureImage(r.field(o.get("source"), "data"))
 	case "image_url":
-		m = measureImage(r.field(r.child(o.get("image_url")), "url"))
+		m = measureImage(r.field(o.get("image_url"), "url"))
 	case "input_image", "computer_screenshot":
 		m = measureImage(r.field(o, "image_url"))
 	case "file":
-		m = measureDocument(r.field(r.child(o.get("file")), "file_data"))
+		m = measureDocument(r.field(o.get("file"), "file_data"))
 	case "input_file":
 		m = measureDocument(r.field(o, "file_data"))
 	case "document":
-		source := r.child(o.get("source"))
+		source := o.get("source")
 		if form := r.field(source, "type"); form == "text" || form == "content" {
-			b.Unread += r.weigh(source.Span)
+			b.Unread += r.weigh(source)
 			return true
 		}
 		m = measureDocument(r.field(source, "data"))

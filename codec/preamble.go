@@ -31,25 +31,25 @@ func (r *Reader) preamble(at int) (Span, int) {
 			return Span{at, at + p.length}, p.weight
 		}
 	}
-	v := r.value(at)
+	v := r.parse(at)
 	weight := r.weighPreamble(v)
 	// Only a value that ends itself, and has been seen to, can be known by its bytes.
 	if !r.bad && v.End < len(r.data) && v.Len() > memoKeyBytes && (r.is(v, '"') || r.is(v, '[')) {
 		memo.known[memo.oldest] = knownPreamble{start, xxh3.HashSeed(rest[:v.Len()], memoSeed), v.Len(), weight}
 		memo.oldest = (memo.oldest + 1) % len(memo.known)
 	}
-	return v, weight
+	return v.Span, weight
 }
 
-func (r *Reader) weighPreamble(v Span) int {
+func (r *Reader) weighPreamble(v *value) int {
 	weight := len(r.text(v))
-	for o := range r.elements(v) {
+	for o := range v.each {
 		if text := textOf(r.field(o, "type"), o); text.Len() > 0 {
 			weight += len(r.text(text))
 		} else if !r.is(o.get("defer_loading"), 't') {
-			for _, m := range o.members {
-				if m.key != "cache_control" {
-					weight += len(m.key) + r.weigh(m.value)
+			for i := range o.members {
+				if m := &o.members[i]; m.key != "cache_control" {
+					weight += len(m.key) + r.weigh(m)
 				}
 			}
 		}

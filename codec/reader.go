@@ -35,8 +35,8 @@ func (r *Reader) Reset() {
 	r.arena.reset()
 	r.blocks, r.args, r.media = emptied(r.blocks), emptied(r.args), emptied(r.media)
 	r.parts = emptied(r.parts)
-	// These two shrink while reading, so they hold views past their length.
-	r.members, r.texts = emptied(r.members[:cap(r.members)]), emptied(r.texts[:cap(r.texts)])
+	r.open, r.closed = emptied(r.open), emptied(r.closed)
+	r.texts = emptied(r.texts[:cap(r.texts)]) // it shrinks while reading, so it holds views past its length
 }
 
 func emptied[T any](list []T) []T {
@@ -57,13 +57,16 @@ func roomy[T any](list []T) []T {
 	return make([]T, 0, min(2*cap(list)+2*usualEntries, keptEntries))
 }
 
-func (r *Reader) load(data []byte) { r.data, r.bad, r.members = data, false, r.members[:0] }
+func (r *Reader) load(data []byte) { r.data, r.bad, r.closed = data, false, emptied(r.closed) }
 
 // Message reads the message at the start of data, and returns its length.
 func (r *Reader) Message(data []byte) (Message, int, error) {
 	r.load(data)
-	o := r.object(0)
-	if r.bad {
+	o := r.parse(0)
+	if len(r.closed) >= MaxValues {
+		return Message{}, 0, ErrTooManyValues
+	}
+	if r.bad || !r.is(o, '{') {
 		return Message{}, 0, ErrMalformed
 	}
 	r.blocks, r.args, r.parts = roomy(r.blocks), roomy(r.args), roomy(r.parts)
@@ -87,7 +90,7 @@ func (r *Reader) Message(data []byte) (Message, int, error) {
 // Length measures the message at the start of data without reading it.
 func (r *Reader) Length(data []byte) (int, error) {
 	r.load(data)
-	if v := r.value(0); !r.bad {
+	if v := r.skip(0); !r.bad {
 		return v.End, nil
 	}
 	return 0, ErrMalformed
@@ -102,7 +105,7 @@ func (r *Reader) add(b Block) *Block {
 func (r *Reader) keep(k Keep) { r.message.Keep = max(r.message.Keep, k) }
 
 // role reads the roles that all dialects spell alike.
-func (r *Reader) role(o object) Role {
+func (r *Reader) role(o *value) Role {
 	switch r.field(o, "role") {
 	case "assistant":
 		return Model
@@ -113,17 +116,17 @@ func (r *Reader) role(o object) Role {
 }
 
 // content reads a string, or a list of blocks with the given function.
-func (r *Reader) content(v Span, block func(*Reader, object)) {
+func (r *Reader) content(v *value, block func(*Reader, *value)) {
 	if r.is(v, '"') {
-		r.add(Block{Kind: Text, Text: r.text(v), span: v})
+		r.add(Block{Kind: Text, Text: r.text(v), span: v.Span})
 	}
-	for o := range r.elements(v) {
+	for o := range v.each {
 		block(r, o)
 	}
 }
 
 // plainBlock reads text, an attachment or a block of unknown type.
-func (r *Reader) plainBlock(o object) {
+func (r *Reader) plainBlock(o *value) {
 	b := r.add(Block{Kind: Other, span: o.Span})
 	first := len(r.media)
 	switch kind := r.field(o, "type"); {
@@ -138,27 +141,27 @@ func (r *Reader) plainBlock(o object) {
 }
 
 // textOf locates a text block's text. It is empty for any other block.
-func textOf(kind string, o object) Span {
+func textOf(kind string, o *value) *value {
 	if kind == "text" || kind == "input_text" || kind == "output_text" {
 		return o.get("text")
 	}
-	return Span{}
+	return absent
 }
 
 // result reads a tool's output: a string, or a list of texts and attachments.
-func (r *Reader) result(id string, output Span) *Block {
+func (r *Reader) result(id string, output *value) *Block {
 	b := r.add(Block{Kind: Result, ID: id})
 	firstPart, firstMedia := len(r.parts), len(r.media)
 	r.texts = r.texts[:0]
 	if r.is(output, '"') {
 		r.texts = append(r.texts, r.text(output))
-		r.parts = append(r.parts, part{text: output})
+		r.parts = append(r.parts, part{text: output.Span})
 	}
-	for o := range r.elements(output) {
+	for o := range output.each {
 		switch kind := r.field(o, "type"); {
 		case r.is(textOf(kind, o), '"'):
 			r.texts = append(r.texts, r.text(textOf(kind, o)))
-			r.parts = append(r.parts, part{element: o.Span, text: textOf(kind, o)})
+			r.parts = append(r.parts, part{element: o.Span, text: textOf(kind, o).Span})
 		case r.attachment(b, kind, o):
 			r.parts = append(r.parts, part{element: o.Span})
 		default:
@@ -169,7 +172,7 @@ func (r *Reader) result(id string, output Span) *Block {
 		}
 	}
 	if r.is(output, '{') {
-		r.unread(b, r.object(output.Start))
+		r.unread(b, output)
 	}
 	b.Text = r.arena.join(r.texts)
 	b.parts, b.Media = slices.Clip(r.parts[firstPart:]), slices.Clip(r.media[firstMedia:])
@@ -178,11 +181,11 @@ func (r *Reader) result(id string, output Span) *Block {
 }
 
 // unread measures a block whose fields are not known.
-func (r *Reader) unread(b *Block, o object) {
+func (r *Reader) unread(b *Block, o *value) {
 	firstArg, firstMedia := len(r.args), len(r.media)
-	for _, m := range o.members {
-		if m.key != "cache_control" {
-			b.Unread += r.flatten(m.key, m.value, firstArg, 1)
+	for i := range o.members {
+		if m := &o.members[i]; m.key != "cache_control" {
+			b.Unread += r.flatten(m.key, m, firstArg, 1)
 		}
 	}
 	for _, leaf := range r.args[firstArg:] {

@@ -16,7 +16,7 @@ var Responses = &Dialect{
 	userMessage: framed(`{"type":"message","role":"user","content":[{"type":"input_text","text":`, `}]}`),
 }
 
-func readResponses(r *Reader, o object) error {
+func readResponses(r *Reader, o *value) error {
 	m, kind := &r.message, r.field(o, "type")
 	switch {
 	case kind == "item_reference", kind == "" && !r.present(o.get("role")) && r.present(o.get("id")):
@@ -42,10 +42,10 @@ func readResponses(r *Reader, o object) error {
 	return nil
 }
 
-func responsesReasoning(r *Reader, o object) {
+func responsesReasoning(r *Reader, o *value) {
 	r.texts = r.texts[:0]
 	for _, key := range [...]string{"summary", "content"} {
-		for part := range r.elements(o.get(key)) {
+		for part := range o.get(key).each {
 			r.texts = append(r.texts, r.field(part, "text"))
 		}
 	}
@@ -54,19 +54,19 @@ func responsesReasoning(r *Reader, o object) {
 
 // responsesID is what pairs a call with its output. Local shell outputs and
 // approval requests put it in "id".
-func responsesID(r *Reader, o object) string {
+func responsesID(r *Reader, o *value) string {
 	if id := r.field(o, "call_id"); id != "" {
 		return id
 	}
 	return r.field(o, "id")
 }
 
-func responsesCall(r *Reader, kind string, o object) {
+func responsesCall(r *Reader, kind string, o *value) {
 	name := r.field(o, "name")
 	if name == "" {
 		name = strings.TrimSuffix(kind, "_call")
 	}
-	var arguments Span
+	var arguments *value
 	for _, key := range [...]string{"arguments", "input", "action", "actions", "operation", "code"} {
 		if arguments = o.get(key); r.present(arguments) {
 			break
@@ -78,7 +78,7 @@ func responsesCall(r *Reader, kind string, o object) {
 	}
 }
 
-func responsesOutput(r *Reader, kind string, o object) {
+func responsesOutput(r *Reader, kind string, o *value) {
 	b := r.result(responsesID(r, o), o.get("output"))
 	b.Failed = r.field(o, "status") == "failed"
 	if kind == "computer_call_output" && len(b.Media) == 0 {
@@ -89,12 +89,12 @@ func responsesOutput(r *Reader, kind string, o object) {
 
 // responsesShellOutput reads each stream as a result of its own, so that an
 // edit leaves the output's shape alone.
-func responsesShellOutput(r *Reader, o object) {
+func responsesShellOutput(r *Reader, o *value) {
 	id, first := responsesID(r, o), len(r.blocks)
-	for run := range r.elements(o.get("output")) {
-		outcome := r.child(run.get("outcome"))
+	for run := range o.get("output").each {
+		outcome := run.get("outcome")
 		failed := r.field(outcome, "type") == "timeout" || r.present(outcome.get("exit_code")) && !r.is(outcome.get("exit_code"), '0')
-		for _, stream := range [...]Span{run.get("stdout"), run.get("stderr")} {
+		for _, stream := range [...]*value{run.get("stdout"), run.get("stderr")} {
 			if continued := len(r.blocks) > first; !continued || stream.Len() > len(`""`) {
 				b := r.result(id, stream)
 				b.Failed, b.Continued = failed, continued
@@ -102,11 +102,11 @@ func responsesShellOutput(r *Reader, o object) {
 		}
 	}
 	if len(r.blocks) == first {
-		r.result(id, Span{})
+		r.result(id, absent)
 	}
 }
 
-func responsesOther(r *Reader, kind string, o object) {
+func responsesOther(r *Reader, kind string, o *value) {
 	m, b := &r.message, r.add(Block{Kind: Other, Name: kind})
 	r.unread(b, o)
 	switch kind {

@@ -3,45 +3,65 @@ package codec
 import (
 	"bytes"
 	"errors"
-	"iter"
 
 	"github.com/bytedance/sonic/decoder"
 )
 
-// ErrMalformed reports a body that is not the JSON that its path promises.
-var ErrMalformed = errors.New("the body is not a well-formed request")
+// Why a body cannot be read.
+var (
+	ErrMalformed     = errors.New("the body is not a well-formed request")
+	ErrTooManyValues = errors.New("the body has over 500,000 messages, blocks or values")
+)
+
+// MaxValues bounds the JSON values in one message. Each takes many times its
+// length in memory, and no conversation comes near it.
+const MaxValues = 500_000
+
+// parsedDepth is past all that a dialect or a call's arguments are read for.
+// Deeper values are located, and have no members.
+const parsedDepth = 16
 
 // scanner finds JSON values in data without decoding them. After a fault it
 // sets bad, and goes on returning empty values.
 type scanner struct {
-	data    []byte
-	bad     bool
-	members []member
-	arena   arena
+	data []byte
+	bad  bool
+	// open holds the members of the values being parsed, and closed those of
+	// the finished ones.
+	open, closed []value
+	arena        arena
 }
 
-// member is one key of an object.
-type member struct {
-	key   string
-	start int // of the key
-	value Span
-}
-
-// object is a JSON object whose members have been located.
-type object struct {
+// value is a JSON value, with all inside it located.
+type value struct {
 	Span
-	members []member
+	// key, which starts at keyStart, is set inside an object.
+	key      string
+	keyStart int
+	// members is an object's, and elements a list's.
+	members, elements []value
 }
 
-// get returns a key's value, or an empty span. As in most decoders, the last
-// of a repeated key wins.
-func (o object) get(key string) Span {
-	for i := len(o.members) - 1; i >= 0; i-- {
-		if o.members[i].key == key {
-			return o.members[i].value
+// absent is the value of a key that is not there. It must not be changed.
+var absent = new(value)
+
+// get returns a key's value. As in most decoders, the last of a repeated key wins.
+func (v *value) get(key string) *value {
+	for i := len(v.members) - 1; i >= 0; i-- {
+		if v.members[i].key == key {
+			return &v.members[i]
 		}
 	}
-	return Span{}
+	return absent
+}
+
+// each yields a list's elements. Any other value has none.
+func (v *value) each(yield func(*value) bool) {
+	for i := range v.elements {
+		if !yield(&v.elements[i]) {
+			return
+		}
+	}
 }
 
 // peek skips white space and returns the next byte, or 0 at the end.
@@ -62,8 +82,8 @@ func (s *scanner) fail() Span {
 // shortString is the length up to which a loop beats a call into sonic.
 const shortString = 40
 
-// value locates the value that starts at or after at.
-func (s *scanner) value(at int) Span {
+// skip locates the value that starts at or after at.
+func (s *scanner) skip(at int) Span {
 	c, at := peek(s.data, at)
 	if c == 0 {
 		return s.fail()
@@ -87,12 +107,12 @@ func (s *scanner) value(at int) Span {
 
 // key reads `"key":` and returns where its value starts.
 func (s *scanner) key(at int) (string, int) {
-	name := s.value(at)
+	name := value{Span: s.skip(at)}
 	colon, at := peek(s.data, name.End)
-	if !s.is(name, '"') || colon != ':' {
+	if !s.is(&name, '"') || colon != ':' {
 		return "", s.fail().End
 	}
-	return s.text(name), at + 1
+	return s.text(&name), at + 1
 }
 
 // next steps over the bracket that opens a list or an object, or over the
@@ -119,59 +139,59 @@ func (s *scanner) next(at int, first bool, opener byte) (int, bool) {
 	return at, true
 }
 
-// object locates the members of the object that starts at at.
-func (s *scanner) object(at int) object {
-	start, first := at, len(s.members)
-	at, more := s.next(at, true, '{')
+// parse locates the value that starts at or after at, and all inside it, in one
+// pass. The result lasts until the next load.
+func (s *scanner) parse(at int) *value {
+	s.push(at, 0, "", 0)
+	return &s.close(len(s.open) - 1)[0]
+}
+
+// push parses a value onto the open ones, and returns its end.
+func (s *scanner) push(at, depth int, key string, keyStart int) int {
+	self := len(s.open)
+	s.open = append(s.open, value{key: key, keyStart: keyStart})
+	opener, start := peek(s.data, at)
+	switch {
+	case self+len(s.closed) >= MaxValues:
+		return s.fail().End
+	case opener != '{' && opener != '[' || depth == parsedDepth:
+		s.open[self].Span = s.skip(start)
+		return s.open[self].End
+	}
+	at, more := s.next(start, true, opener)
 	for more {
-		key, valueAt := s.key(at)
-		m := member{key, at, s.value(valueAt)}
-		s.members = append(s.members, m)
-		at, more = s.next(m.value.End, false, '{')
+		key, valueAt := "", at
+		if opener == '{' {
+			key, valueAt = s.key(at)
+		}
+		at, more = s.next(s.push(valueAt, depth+1, key, at), false, opener)
 	}
-	return object{Span{start, at}, s.members[first:]}
+	v, inside := &s.open[self], s.close(self+1)
+	if v.Span = (Span{start, at}); opener == '{' {
+		v.members = inside
+	} else {
+		v.elements = inside
+	}
+	return at
 }
 
-// child is object for a value that may be absent or of another type.
-func (s *scanner) child(v Span) object {
-	if !s.is(v, '{') {
-		return object{Span: v}
-	}
-	return s.object(v.Start)
-}
-
-// elements yields the entries of a list, each valid until the next. One that
-// is no object has no members. Any other value than a list has no entries.
-func (s *scanner) elements(list Span) iter.Seq[object] {
-	return func(yield func(object) bool) {
-		if !s.is(list, '[') {
-			return
-		}
-		held := len(s.members)
-		for at, more := s.next(list.Start, true, '['); more; {
-			var o object
-			if s.data[at] == '{' {
-				o = s.object(at)
-			} else {
-				o.Span = s.value(at)
-			}
-			if !yield(o) {
-				return
-			}
-			s.members = s.members[:held]
-			at, more = s.next(o.End, false, '[')
-		}
-	}
+// close moves the open values from an index on to where they will stay.
+func (s *scanner) close(from int) []value {
+	first := len(s.closed)
+	s.closed = append(s.closed, s.open[from:]...)
+	clear(s.open[from:])
+	s.open = s.open[:from]
+	return s.closed[first:]
 }
 
 // is reports whether a value starts with the given byte.
-func (s *scanner) is(v Span, first byte) bool { return v.Len() > 0 && s.data[v.Start] == first }
+func (s *scanner) is(v *value, first byte) bool { return v.Len() > 0 && s.data[v.Start] == first }
 
 // present reports whether a value is there and is not null.
-func (s *scanner) present(v Span) bool { return v.Len() > 0 && !s.is(v, 'n') }
+func (s *scanner) present(v *value) bool { return v.Len() > 0 && !s.is(v, 'n') }
 
 // text decodes a string. It is empty for any other value.
-func (s *scanner) text(v Span) string {
+func (s *scanner) text(v *value) string {
 	if v.Len() < 2 || !s.is(v, '"') {
 		return ""
 	}
@@ -185,15 +205,15 @@ func (s *scanner) text(v Span) string {
 }
 
 // field is the text under an object's key.
-func (s *scanner) field(o object, key string) string { return s.text(o.get(key)) }
+func (s *scanner) field(o *value, key string) string { return s.text(o.get(key)) }
 
 // weigh is a value's length if it had no spacing and no escapes.
-func (s *scanner) weigh(v Span) int {
+func (s *scanner) weigh(v *value) int {
 	n := 0
 	for c, at := peek(s.data, v.Start); at < v.End; c, at = peek(s.data, at) {
 		if c == '"' {
-			quoted := s.value(at)
-			n, at = n+len(s.text(quoted))+2, quoted.End
+			quoted := value{Span: s.skip(at)}
+			n, at = n+len(s.text(&quoted))+2, quoted.End
 		} else {
 			n, at = n+1, at+1
 		}

@@ -17,20 +17,16 @@ func (r *Request) Advance(body []byte, same int) error {
 
 	h := &r.history
 	// The last message is always walked again: a pin may hang on it now.
-	kept := sort.Search(max(len(h.marks)-1, 0), func(i int) bool { return h.marks[i].End > same })
-	h.reader.Reset()
-	_, h.ahead = h.finishAhead(), nil
-	h.unstrided = h.unstrided[:0]
-	for i, left := len(h.marks)-1, len(h.parsed); i >= 0 && left > 0; i-- {
-		if h.marks[i].parsed != 0 {
-			h.marks[i].parsed, left = 0, left-1
-		}
+	kept := sort.Search(max(h.marks.count-1, 0), func(i int) bool { return h.marks.at(i).End > same })
+	if b := h.backlog; b != nil && (!b.closed || b.finish() != nil) {
+		kept = min(kept, b.first) // its nodes have no identity
 	}
-	h.marks, h.parsed = h.marks[:kept], emptied(h.parsed)
+	h.forgetParsed()
+	h.marks.truncate(kept)
 	h.pinned = slices.DeleteFunc(h.pinned, func(i int) bool { return i >= kept })
-	h.envelope, h.at, h.misses, h.firstMiss = codec.Envelope{}, 0, 0, kept
+	h.envelope, h.tip, h.at, h.misses, h.firstMiss = codec.Envelope{}, h.nodeBefore(kept), 0, 0, kept
 	if kept > 0 {
-		h.envelope, h.at = h.opened, h.marks[kept-1].End
+		h.envelope, h.at = h.opened, h.marks.at(kept-1).End
 	}
 	return r.Read(body)
 }

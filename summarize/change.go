@@ -12,6 +12,15 @@ type change struct {
 	tokens, chars int
 	// unwritten is set until a trim's Text is made, which is before the fold ends.
 	unwritten *unwritten
+	// plain is the text until the fold ends. Only what is live by then is quoted.
+	plain string
+}
+
+func (c *change) text() string {
+	if c.Text == nil {
+		return c.plain
+	}
+	return c.Text.Text()
 }
 
 // mutable returns the entry at a position, copied first if it is shared.
@@ -19,6 +28,7 @@ func (f *fold) mutable(position int) *entry {
 	f.own()
 	e := f.live[position]
 	if e.generation != f.generation {
+		f.unshare()
 		copied := *e
 		copied.generation, copied.changes = f.generation, slices.Clone(e.changes)
 		e, f.live[position] = &copied, &copied
@@ -56,17 +66,15 @@ func (f *fold) resize(at place, op codec.Op, tokens int) (*entry, *change) {
 	e.tokens += tokens - c.tokens
 	f.size += tokens - c.tokens
 	c.tokens, e.spelling = tokens, 0
-	f.changed, f.layout, f.editedFrom = true, nil, min(f.editedFrom, at.message)
+	f.changed, f.editedFrom = true, min(f.editedFrom, at.message)
+	f.layout.edited(at.message)
 	return e, c
 }
 
 // setText completes a change, and returns how many characters it removed.
 func (f *fold) setText(e *entry, c *change, text string) int {
 	f.sharedBytes -= cap(c.Text)
-	if c.Text, c.unwritten = nil, nil; c.Op != codec.Drop {
-		c.Text = codec.Quote(text)
-	}
-	f.sharedBytes += cap(c.Text)
+	c.Text, c.unwritten, c.plain = nil, nil, text
 	removed := c.chars - codec.CountChars(text)
 	c.chars -= removed
 	e.chars -= removed

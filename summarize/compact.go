@@ -73,7 +73,7 @@ func (f *fold) summarise(keepFrom int, r room) {
 	f.size = f.preamble + tokensOf(f.live)
 	f.writeSummary(next, r.target-r.fixed, r.target-f.size)
 	next.position = summaryPosition(carried)
-	f.summary, f.changed, f.layout, f.editedFrom = next, true, nil, min(f.editedFrom, f.live[next.position].index)
+	f.summary, f.changed, f.layout, f.editedFrom = next, true, layout{}, min(f.editedFrom, f.live[next.position].index)
 	f.size += next.tokens
 	f.removed[RuleCompact] += max(charsBefore-f.chars(), 0)
 	f.sharedBytes = 0

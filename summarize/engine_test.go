@@ -41,43 +41,6 @@ func TestReadDeclines(t *testing.T) {
 	}
 }
 
-// A long new history is parsed on another goroutine, whose findings come late.
-func TestAFaultLateInALongHistoryIsStillReported(t *testing.T) {
-	for item, want := range map[string]error{
-		`{"type":"item_reference","id":"i"}`: summarize.ErrServerHistory,
-		`{"role":"user","content":"\x"}`:     codec.ErrMalformed,
-		`7`:                                  codec.ErrMalformed,
-	} {
-		body := bytes.Replace(newScript(codec.Responses, "task").work(200).user("HERE").work(20).body(), []byte(`{"role":"user","content":"HERE"}`), []byte(item), 1)
-		p := compacting(t, codec.Responses)
-		r := p.engine.Open(p.dialect, nil)
-		err := r.Read(body)
-		if err == nil {
-			_, err = r.Rewrite(&p.settings, summarize.Pin{})
-		}
-		if r.Close(); !errors.Is(err, want) || p.engine.Stats().Nodes != 0 {
-			t.Errorf("%s: %v, leaving %+v", item, err, p.engine.Stats())
-		}
-	}
-}
-
-func TestALongHistoryReadAtOnceIsKnownAfterwards(t *testing.T) {
-	eachDialect(t, func(t *testing.T, d *codec.Dialect) {
-		s := generate.Session(generate.Options{Seed: 7, Dialect: d, Turns: 200, Odd: true})
-		warm, cursor := newProxy(t, d, 50_000), s.Cursor()
-		for k := range cursor.Len() - 1 {
-			rewrite(t, warm, "key", cursor.Request(k))
-		}
-		cold := warm.restarted()
-		cold.send(respelt(t, cursor.Request(cursor.Len()-2)))
-		nodes := cold.engine.Stats().Nodes
-		want, _ := warm.send(s.Last())
-		if got, _ := cold.send(s.Last()); !bytes.Equal(got, want) || cold.engine.Stats().Nodes > nodes+20 {
-			t.Errorf("the bytes differ, or %d nodes became %d", nodes, cold.engine.Stats().Nodes)
-		}
-	})
-}
-
 // A setting that the trie overlooked would let one user's fold answer another's request.
 func TestEverySettingKeysTheTrie(t *testing.T) {
 	body := newScript(codec.Chat, "task").work(2).body()

@@ -2,6 +2,7 @@ package summarize
 
 import (
 	"math"
+	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
 
@@ -24,11 +25,10 @@ type fold struct {
 	unwritten bool
 
 	// These are kept between requests only to spare allocations.
-	edits  []codec.Edit
-	pieces []piece
-	past   []pastBlock
-	draft  []byte
-	recap  recapText
+	edits []codec.Edit
+	past  []pastBlock
+	draft []byte
+	recap recapText
 }
 
 // keptDraftBytes bounds the buffers that an idle fold keeps.
@@ -45,7 +45,7 @@ func (f *fold) start(h *history, s *Settings, m *Model, preambleBytes int, from 
 	if from != nil {
 		return
 	}
-	f.state = &state{size: f.preamble, original: f.preamble, budget: s.Threshold}
+	f.state = &state{roomTaken: new(atomic.Bool), size: f.preamble, original: f.preamble, budget: s.Threshold}
 	if m.Window > 0 {
 		f.budget = min(f.budget, m.Window*windowShare/100)
 	}
@@ -59,13 +59,13 @@ func (f *fold) reset() {
 	if len(f.past) > 0 {
 		f.past, f.recap.entries = emptied(f.past[:cap(f.past)]), emptied(f.recap.entries)
 	}
-	if cap(f.draft)+cap(f.recap.text) > keptDraftBytes {
+	if borrowed := f.history != nil && f.history.spare != nil; borrowed || cap(f.draft)+cap(f.recap.text) > keptDraftBytes {
 		f.draft, f.recap = nil, recapText{}
 	}
 }
 
 func (f *fold) run(pins []placedPin) {
-	total := len(f.history.marks)
+	total := f.history.marks.count
 	if f.next < total {
 		f.own()
 	}
@@ -96,10 +96,18 @@ func (f *fold) run(pins []placedPin) {
 	}
 }
 
+// buffer returns an empty buffer for n bytes: the given one, if it has the room.
+func (f *fold) buffer(old []byte, n int) []byte {
+	if cap(old) >= n {
+		return old[:0]
+	}
+	return f.history.spare.Take(n)
+}
+
 // own makes the state the fold's to change.
 func (f *fold) own() {
 	if f.state == f.saved {
-		f.state = f.clone(len(f.history.marks) - f.next)
+		f.state = f.clone()
 	}
 }
 
@@ -159,7 +167,7 @@ func (f *fold) firstSight(e *entry, m *codec.Message) {
 	}
 	if spoken && !f.answered {
 		// A server call that is still open now was abandoned.
-		f.closedTurn, f.open = f.turn, 0
+		f.closedTurn, f.open, f.settledPlan = f.turn, 0, trimPlan{}
 	}
 }
 

@@ -3,6 +3,8 @@ package summarize
 import (
 	"errors"
 	"math"
+	"slices"
+	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
 
@@ -18,39 +20,44 @@ type history struct {
 	envelope codec.Envelope
 	opened   codec.Envelope // as it stood where the history began
 	body     []byte
+	// expected is the length of a body that will not move, and else 0.
+	expected int
+	lender   Lender
+	// spare is what has been borrowed, or nil.
+	spare *codec.Spare
 
 	root  *node
-	marks []mark
+	marks marks
 	// pinned lists the marks whose nodes have pins.
-	pinned []int
-	// unstrided lists the marks at which a stride may start and none was followed.
-	unstrided         []int
+	pinned            []int
 	misses, firstMiss int
+	// tip is the last mark's node, else the root.
+	tip *node
 	// at is the end of the last mark, else the list's start, else 0.
 	at int
 	// retryAt is how much of the body Feed waits for after it has stalled.
 	retryAt int
 
-	parsed []codec.Message
-	// ahead is set where the last messages are parsed on another goroutine.
-	ahead *readAhead
+	parsed []parsedMessage
+	// slots holds, for a message, one more than its index in parsed, or 0.
+	slots []int32
+	// backlog is set where the last messages are too many to parse as they come.
+	backlog *backlog
+	// entries counts the new messages, with their blocks and arguments.
+	entries atomic.Int64
 	hasher
 }
 
-// mark is one message's place in the body and in the trie.
-type mark struct {
-	codec.Span
-	raw  uint64
-	node *node
-	// parsed is one more than the message's index in history.parsed, or 0.
-	parsed int
+type parsedMessage struct {
+	codec.Message
+	index int
 }
 
-// keptMarks bounds the lists that an idle Request keeps.
-const keptMarks = 32 << 10
+// keptEntries bounds the lists that an idle Request keeps.
+const keptEntries = 32 << 10
 
 func emptied[T any](list []T) []T {
-	if cap(list) > keptMarks {
+	if cap(list) > keptEntries {
 		return nil
 	}
 	clear(list)
@@ -66,32 +73,66 @@ func (h *history) start(e *Engine, d *codec.Dialect, credential []byte) {
 	e.trie.mu.RLock()
 	h.root = e.trie.find(id)
 	e.trie.mu.RUnlock()
+	h.tip = h.root
+}
+
+// forgetParsed ends the life of all parsed messages.
+func (h *history) forgetParsed() {
+	_, h.backlog, h.spare = h.backlog.finish(), nil, nil
+	h.entries.Store(0)
+	h.reader.Reset()
+	for i := range h.parsed {
+		h.slots[h.parsed[i].index] = 0
+	}
+	if h.parsed = emptied(h.parsed); len(h.slots) > keptEntries {
+		h.slots = nil
+	}
 }
 
 func (h *history) reset() {
-	_, h.ahead = h.finishAhead(), nil
-	h.reader.Reset()
-	h.envelope, h.body, h.root = codec.Envelope{}, nil, nil
-	h.marks, h.pinned, h.parsed, h.scratch = emptied(h.marks), emptied(h.pinned), emptied(h.parsed), emptied(h.scratch)
-	h.unstrided = emptied(h.unstrided)
-	h.misses, h.at, h.retryAt = 0, 0, 0
+	h.forgetParsed()
+	h.marks.reset()
+	h.envelope, h.body, h.root, h.tip, h.lender = codec.Envelope{}, nil, nil, nil, nil
+	h.pinned, h.scratch = emptied(h.pinned), emptied(h.scratch)
+	h.misses, h.at, h.retryAt, h.expected = 0, 0, 0, 0
 }
 
-func (h *history) tip() *node {
-	if len(h.marks) == 0 {
+func (h *history) nodeBefore(message int) *node {
+	if message == 0 {
 		return h.root
 	}
-	return h.marks[len(h.marks)-1].node
+	return h.marks.at(message - 1).node
 }
 
 func (h *history) add(m mark) {
 	if m.node.pins != nil {
-		h.pinned = append(h.pinned, len(h.marks))
+		h.pinned = append(h.pinned, h.marks.count)
 	}
-	if len(h.marks)%strideMessages == 1 {
-		h.unstrided = append(h.unstrided, len(h.marks)-1)
+	h.marks.add(m, h.at)
+	h.at, h.tip = m.End, m.node
+}
+
+func (h *history) addMiss(m mark) {
+	h.misses++
+	h.firstMiss = min(h.firstMiss, h.marks.count)
+	h.add(m)
+}
+
+// weigh counts entries against the most that a request may bring. Any
+// goroutine may call it.
+func (h *history) weigh(entries int) error {
+	if h.entries.Add(int64(entries)) > codec.MaxValues {
+		return codec.ErrTooManyValues
 	}
-	h.marks, h.at = append(h.marks, m), m.End
+	return nil
+}
+
+func entriesOf(m *codec.Message) int {
+	n := len(m.Blocks)
+	for i := range m.Blocks {
+		n += len(m.Blocks[i].Args)
+	}
+	return n
 }
 
 var errStalled = errors.New("the walk needs the whole body")
@@ -109,19 +150,20 @@ func (h *history) feed(start []byte) {
 }
 
 func (h *history) read(body []byte) error {
-	h.body = body
+	h.body, h.expected = body, len(body)
 	end, err := h.walk(body, true)
 	if err == nil {
 		err = h.reader.Close(&h.envelope, body, end)
 	}
-	if err == nil && len(h.marks) == 0 {
+	if err == nil && h.marks.count == 0 {
 		err = ErrNoHistory
 	}
 	return err
 }
 
 // walk marks messages, and returns where the history ends. On part of a body
-// it keeps no parsed message, and stops at the first that is new.
+// it keeps no parsed message, and stops at the first that is new, unless that
+// begins a backlog.
 func (h *history) walk(body []byte, whole bool) (end int, err error) {
 	if h.at == 0 {
 		if h.at, err = h.reader.Open(&h.envelope, body); err != nil {
@@ -129,7 +171,7 @@ func (h *history) walk(body []byte, whole bool) (end int, err error) {
 		}
 		h.opened = h.envelope
 	}
-	for {
+	for h.backlog == nil {
 		at, more, err := h.followHints(body, whole)
 		if !more || err != nil {
 			return at, err
@@ -139,18 +181,23 @@ func (h *history) walk(body []byte, whole bool) (end int, err error) {
 			return 0, err
 		}
 		m := h.newMark(body, at, length, nil)
-		if whole {
-			h.parsed = append(h.parsed, message)
-			m.parsed = len(h.parsed)
-		}
-		isNew := h.addParsed(m, h.identify(h.tip().id, &message), whole)
-		if isNew && !whole {
+		isNew := h.addKnown(&m, h.identify(h.tip.id, &message))
+		switch {
+		case isNew && h.expected-m.End > backlogBytes:
+			h.startBacklog(h.expected - at)
+		case isNew && !whole:
 			return 0, errStalled
-		}
-		if isNew && len(body)-h.at > readAheadBytes {
-			return h.markTheRest()
+		case isNew:
+			if err := h.weigh(1 + entriesOf(&message)); err != nil {
+				return 0, err
+			}
+			h.addMiss(m)
+			fallthrough
+		case whole:
+			h.keepParsed(h.marks.count-1, message)
 		}
 	}
+	return h.markBacklog(body)
 }
 
 // followHints marks messages for as long as each is spelt as its node last
@@ -159,14 +206,13 @@ func (h *history) followHints(body []byte, whole bool) (at int, more bool, err e
 	h.engine.trie.mu.RLock()
 	defer h.engine.trie.mu.RUnlock()
 	for {
-		tip := h.tip()
-		if followed, short := h.followStride(tip.stride, body); followed {
+		if followed, short := h.followStride(h.tip.stride, body); followed {
 			continue
 		} else if short && !whole {
 			return 0, false, nil
 		}
-		n := tip.next
-		at, more, err = codec.Next(body, h.at, len(h.marks) == 0)
+		n := h.tip.next
+		at, more, err = codec.Next(body, h.at, h.marks.count == 0)
 		if !more || n == nil {
 			return at, more, err
 		}
@@ -178,46 +224,50 @@ func (h *history) followHints(body []byte, whole bool) (at int, more bool, err e
 		if xxh3.HashSeed(body[at:end], h.seed) != n.raw {
 			return at, true, nil
 		}
-		h.add(mark{Span: codec.Span{Start: at, End: end}, raw: n.raw, node: n})
+		h.add(mark{codec.Span{Start: at, End: end}, n.raw, n})
 	}
 }
 
 func (h *history) newMark(body []byte, at, length int, n *node) mark {
-	return mark{Span: codec.Span{Start: at, End: at + length}, raw: xxh3.HashSeed(body[at:at+length], h.seed), node: n}
+	return mark{codec.Span{Start: at, End: at + length}, xxh3.HashSeed(body[at:at+length], h.seed), n}
 }
 
-// addParsed marks a message by its identity, and reports whether that is new.
-func (h *history) addParsed(m mark, id xxh3.Uint128, evenIfNew bool) (isNew bool) {
+// addKnown gives a mark the node with an identity, and adds it unless that is new.
+func (h *history) addKnown(m *mark, id xxh3.Uint128) (isNew bool) {
 	h.engine.trie.mu.RLock()
 	defer h.engine.trie.mu.RUnlock()
-	if h.tip().attached {
-		m.node = h.engine.trie.find(id)
-	} else {
+	if !h.tip.attached {
 		m.node = &node{id: id} // all that follows a new message is new
+	} else if m.node = h.engine.trie.find(id); m.node.attached {
+		h.addMiss(*m)
 	}
-	if isNew = !m.node.attached; !isNew || evenIfNew {
-		h.misses++
-		h.firstMiss = min(h.firstMiss, len(h.marks))
-		h.add(m)
-	}
-	return isNew
+	return !m.node.attached
 }
 
 // raw returns a message as the request spells it.
-func (h *history) raw(i int) []byte { return h.body[h.marks[i].Start:h.marks[i].End] }
+func (h *history) raw(i int) []byte {
+	m := h.marks.at(i)
+	return h.body[m.Start:m.End]
+}
 
 // message returns a message, parsed.
 func (h *history) message(i int) *codec.Message {
-	if h.ahead != nil && i >= h.ahead.first {
-		return h.ahead.message(i)
+	if h.backlog != nil && i >= h.backlog.first {
+		return h.backlog.message(h, i)
 	}
-	m := &h.marks[i]
-	if m.parsed == 0 {
+	if i >= len(h.slots) || h.slots[i] == 0 {
 		message, _, _ := h.reader.Message(h.raw(i)) // these same bytes were parsed when their node was made
-		h.parsed = append(h.parsed, message)
-		m.parsed = len(h.parsed)
+		h.keepParsed(i, message)
 	}
-	return &h.parsed[m.parsed-1]
+	return &h.parsed[h.slots[i]-1].Message
+}
+
+func (h *history) keepParsed(i int, m codec.Message) {
+	if i >= len(h.slots) {
+		h.slots = slices.Grow(h.slots, i+1-len(h.slots))[:i+1]
+	}
+	h.parsed = append(h.parsed, parsedMessage{m, i})
+	h.slots[i] = int32(len(h.parsed))
 }
 
 // place names one block of a history.

@@ -37,7 +37,7 @@ func (f *fold) indexed(before int) *index {
 func (x *index) add(b *codec.Block, at place) {
 	if b.Kind == codec.Call {
 		c := newCall(b, at)
-		if x.calls[b.ID] = c; c.kind == planTool || c.kind == todoTool {
+		if x.calls[b.ID] = c; c.holdsPlan() {
 			x.texts[referTo(c.plan())] = at
 		}
 		return

@@ -1,11 +1,19 @@
 package summarize
 
 import (
-	"math"
 	"slices"
 
 	"cliffproxy/codec"
 )
+
+// layout is the live messages as they are written out: the pieces, and then
+// all from a message on. So it serves every request that only adds to it.
+type layout struct {
+	pieces []piece
+	rest   piece
+	// behind is set once a message of the rest has been edited.
+	behind bool
+}
 
 // piece is a run of messages that go out together. Only the last may be changed.
 type piece struct {
@@ -16,21 +24,27 @@ type piece struct {
 	afterSummary bool
 }
 
-// toTheEnd is the last message of the final piece, so that a layout serves
-// every request that only adds unchanged messages.
-const toTheEnd = math.MaxInt
+func (l *layout) edited(message int) {
+	if message < l.rest.first {
+		*l = layout{}
+	}
+	l.behind = true
+}
 
 // layOut fits the layout to the live messages and to this request's spelling of them.
 func (f *fold) layOut() {
-	marks := f.history.marks
-	respelt := func(p piece) bool { return p.spelling != 0 && p.spelling != marks[p.last].raw }
-	if f.layout != nil && !slices.ContainsFunc(f.layout, respelt) {
+	marks := &f.history.marks
+	respelt := slices.ContainsFunc(f.layout.pieces, func(p piece) bool { return p.spelling != 0 && p.spelling != marks.at(p.last).raw })
+	if f.layout.rest.first > 0 && !f.layout.behind && !respelt {
 		return
 	}
-	f.own()
-	pieces, open, afterSummary := f.pieces[:0], false, false
-	for position, e := range f.live {
-		if len(e.changes) > 0 && e.spelling != marks[e.index].raw {
+	if f.own(); respelt {
+		f.layout = layout{}
+	}
+	pieces, open, afterSummary := f.layout.pieces, false, f.layout.rest.afterSummary
+	for position, _ := f.position(f.layout.rest.first); position < len(f.live); position++ {
+		e := f.live[position]
+		if len(e.changes) > 0 && e.spelling != marks.at(e.index).raw {
 			e = f.respell(position)
 		}
 		afterSummary = afterSummary || f.summary != nil && position == f.summary.position
@@ -44,35 +58,45 @@ func (f *fold) layOut() {
 		p.last, p.splices, p.spelling = e.index, e.splices, e.spelling
 		open, afterSummary = len(e.changes) == 0, false
 	}
-	pieces = append(pieces, piece{first: f.next, last: toTheEnd, afterSummary: afterSummary})
-	f.layout, f.pieces = slices.Clone(pieces), emptied(pieces)
+	f.layout = layout{pieces: pieces, rest: piece{first: f.next, afterSummary: afterSummary}}
 }
 
 // respell turns an entry's changes into splices of this request's bytes.
 func (f *fold) respell(position int) *entry {
 	h, e := f.history, f.mutable(position)
 	f.edits = emptied(f.edits)
-	for _, c := range e.changes {
+	for i := range e.changes {
+		c := &e.changes[i]
+		if c.Text == nil && c.Op != codec.Drop {
+			c.Text = codec.Quote(c.plain)
+			f.sharedBytes += cap(c.Text)
+		}
+		c.plain = ""
 		f.edits = append(f.edits, c.Edit)
 	}
 	e.splices, e.gone = h.dialect.Splices(h.raw(e.index), h.message(e.index), f.edits)
-	e.spelling = h.marks[e.index].raw
+	e.spelling = h.marks.at(e.index).raw
 	return e
 }
 
 // write lays out the body to send.
 func (f *fold) write(w *codec.Writer) [][]byte {
-	marks, previous := f.history.marks, -1
-	w.Start(f.history.body, marks[0].Start)
-	for i := range f.layout {
-		p := &f.layout[i]
+	marks, previous := &f.history.marks, -1
+	add := func(p *piece) {
 		if p.afterSummary {
 			w.Add(f.summary.message)
 		}
-		if last := min(p.last, len(marks)-1); p.first <= last {
-			w.Copy(marks[p.first].Start, marks[last].Span, p.first == previous+1, p.splices)
-			previous = last
+		if p.first <= p.last {
+			w.Copy(marks.at(p.first).Start, marks.at(p.last).Span, p.first == previous+1, p.splices)
+			previous = p.last
 		}
 	}
-	return w.Finish(marks[len(marks)-1].End)
+	w.Start(f.history.body, marks.at(0).Start)
+	for i := range f.layout.pieces {
+		add(&f.layout.pieces[i])
+	}
+	rest := f.layout.rest
+	rest.last = marks.count - 1
+	add(&rest)
+	return w.Finish(marks.at(rest.last).End)
 }

@@ -39,10 +39,10 @@ type placedPin struct {
 // gatherPins lists the pins on the request's path, with the trial, and sums them up.
 func (r *Request) gatherPins(trial Pin) (sum Pin) {
 	h := &r.history
-	r.pins, r.trial = r.pins[:0], placedPin{trial, len(h.marks) - 1}
+	r.pins, r.trial = r.pins[:0], placedPin{trial, h.marks.count - 1}
 	r.engine.trie.mu.RLock()
 	for _, i := range h.pinned {
-		for _, p := range h.marks[i].node.pins {
+		for _, p := range h.marks.at(i).node.pins {
 			if p.model != r.model.name {
 				p.Budget = 0
 			}
@@ -109,7 +109,7 @@ func (f *fold) dropOldMedia() {
 			case b.Kind == codec.Result && b.Editable && e.change(i) == nil:
 				f.edit(at, codec.SetTextOnly, b.Text+"\n"+mediaGone)
 			case b.Kind == codec.Result && b.Editable && e.change(i).Op == codec.SetText:
-				f.edit(at, codec.SetTextOnly, e.change(i).Text.Text()+"\n"+mediaGone)
+				f.edit(at, codec.SetTextOnly, e.change(i).text()+"\n"+mediaGone)
 			}
 		}
 	}

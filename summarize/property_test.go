@@ -16,6 +16,7 @@ import (
 	"cliffproxy/bench/generate"
 	"cliffproxy/bench/provider"
 	"cliffproxy/bench/session"
+	"cliffproxy/bench/wire"
 	"cliffproxy/codec"
 	"cliffproxy/summarize"
 )
@@ -202,6 +203,32 @@ func TestEveryReferenceCanBeRecalledWhole(t *testing.T) {
 			if got := fmt.Sprintf("cliff-recall %012x", xxh3.HashString(text)>>16); got != reference {
 				t.Fatalf("%s brought back %d bytes that hash to %s", reference, len(text), got)
 			}
+		}
+	})
+}
+
+// States share their lists, so a side request must leave no trace in the main thread's.
+func TestBranchesOfOneSessionLeaveEachOtherAlone(t *testing.T) {
+	eachCase(t, func(t *testing.T, warm *proxy, s *session.Session, dice *rand.Rand) {
+		alone, cursor := warm.restarted(), s.Cursor()
+		var before []json.RawMessage
+		for k := range cursor.Len() {
+			body := cursor.Request(k)
+			want, _ := alone.send(body)
+			if got, _ := warm.send(body); !bytes.Equal(got, want) {
+				t.Fatalf("request %d differs", k)
+			}
+			if before != nil {
+				side := (&script{dialect: s.Dialect, messages: before, calls: 1 << 20}).say("aside").user("go on")
+				side.bash("make", strings.Repeat("\x1b[1mnoise\n", dice.IntN(300))).read("a", strings.Repeat("text\n", 300))
+				fields, err := wire.Fields(body)
+				if err != nil {
+					t.Fatal(err)
+				}
+				key := map[bool]string{true: "input", false: "messages"}[s.Dialect == codec.Responses]
+				warm.send(wire.Object(wire.Set(fields, key, wire.Array(side.messages...))...))
+			}
+			before = messagesOf(t, slices.Clone(body))
 		}
 	})
 }

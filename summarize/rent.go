@@ -55,6 +55,44 @@ func (f *fold) settle() {
 	f.sent, f.sentOriginal, f.sentUpTo, f.editedFrom = f.size, f.original, f.next, math.MaxInt
 }
 
+// trimPlan is what a trim would do with the first candidates.
+type trimPlan struct {
+	candidates, tokens int
+	firstMessage       int
+}
+
+// planTrim goes on from the candidates that no further turn changes.
+func (f *fold) planTrim() trimPlan {
+	plan := f.settledPlan
+	for plan.candidates < len(f.shrinkable) {
+		c := &f.shrinkable[plan.candidates]
+		age := f.turn - c.turn
+		if age < f.settings.KeepRecent {
+			break
+		}
+		saved := f.saving(c, age)
+		if saved > 0 && plan.tokens == 0 {
+			plan.firstMessage = c.at.message
+		}
+		settled := plan.candidates == f.settledPlan.candidates && saved == f.saving(c, math.MaxInt)
+		if plan.candidates, plan.tokens = plan.candidates+1, plan.tokens+saved; settled {
+			f.settledPlan = plan
+		}
+	}
+	return plan
+}
+
+// saving is the tokens that a trim would take from a candidate of some age.
+func (f *fold) saving(c *candidate, age int) int {
+	if c.thinking {
+		return c.tokens * flags(f.thinkingExpired(c))
+	}
+	if _, limit, applies := f.ruleFor(c, condition{age, c.superseded}); applies {
+		return max(c.tokens-f.scale.span(limit), 1)
+	}
+	return 0
+}
+
 // trimPays is the rent rule: trim once keeping the text has cost as much as
 // caching all that follows it anew would.
 func (f *fold) trimPays() bool {

@@ -39,6 +39,20 @@ type reached struct {
 	from  *snapshot
 }
 
+// Lender has memory for a request, which stays the request's until Close.
+type Lender interface {
+	// Lend returns an empty buffer for n bytes, or nil.
+	Lend(n int) []byte
+}
+
+// BorrowFrom names where the request may get memory for a history that is
+// mostly new. Touching fresh memory would take as long as the parsing does.
+func (r *Request) BorrowFrom(lender Lender) { r.history.lender = lender }
+
+// Expect promises that the body will have this length, and that what Feed
+// shows stays in place until Close. New messages are then parsed as they arrive.
+func (r *Request) Expect(length int) { r.history.expected = length }
+
 // Feed shows the request the start of its body while the rest is arriving,
 // so that known messages are recognised during the wait.
 func (r *Request) Feed(start []byte) { r.history.feed(start) }
@@ -60,7 +74,6 @@ func (r *Request) Model() (name string, row *Model) { return r.model.name, r.mod
 // this request, in place of any earlier trial. The result lives until the
 // next Rewrite or Close. Its errors are those of Read, found late.
 func (r *Request) Rewrite(s *Settings, trial Pin) (*Result, error) {
-	defer r.history.finishAhead() //nolint:errcheck // after a panic too, the body must be let go
 	r.unsaved = emptied(r.unsaved)
 	pinned := r.gatherPins(trial)
 	handsOff := Settings{Mode: Off}
@@ -69,7 +82,7 @@ func (r *Request) Rewrite(s *Settings, trial Pin) (*Result, error) {
 	}
 
 	r.foldWith(s)
-	if err := r.history.finishAhead(); err != nil {
+	if err := r.history.backlog.finish(); err != nil {
 		r.unsaved = emptied(r.unsaved)
 		return nil, err
 	}
@@ -122,16 +135,20 @@ func (r *Request) hashSettings(s *Settings) uint64 {
 // resume finds the deepest snapshot that this request can go on from.
 func (r *Request) resume(key *foldKey) (*snapshot, *state) {
 	h := &r.history
-	for i := len(h.marks) - 1; i >= 0; i-- {
+	known := h.marks.count
+	if h.backlog != nil {
+		known = h.backlog.first
+	}
+	for i := known - 1; i >= 0; i-- {
 		var s *snapshot
 		var st *state
 		r.engine.trie.mu.RLock()
-		if s = h.marks[i].node.snapshot(key); s != nil {
+		if s = h.marks.at(i).node.snapshot(key); s != nil {
 			st = s.state
 		}
 		r.engine.trie.mu.RUnlock()
 		// The end of an earlier request was a boundary only if the model spoke next.
-		if st != nil && (st.inRun || i+1 == len(h.marks) || h.message(i+1).Role == codec.Model) {
+		if st != nil && (st.inRun || i+1 == h.marks.count || h.message(i+1).Role == codec.Model) {
 			return s, st
 		}
 	}
@@ -159,11 +176,14 @@ func (r *Request) remember(withTrial bool) {
 	r.unsaved = emptied(r.unsaved)
 }
 
+// Abandon is Close after a panic. It only lets go of the body and of what was borrowed.
+func (r *Request) Abandon() { _ = r.history.backlog.finish() }
+
 // Close stores the last Rewrite's work in the trie, and releases the request's buffers.
 func (r *Request) Close() {
 	r.remember(false)
-	r.history.reset()
 	r.fold.reset()
+	r.history.reset()
 	r.writer.Reset()
 	r.model, r.result, r.unsaved = namedModel{}, Result{}, emptied(r.unsaved)
 	r.engine.requests.Put(r)

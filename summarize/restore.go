@@ -172,6 +172,7 @@ func (f *fold) adopt(message int) {
 
 // forget drops blocks from the lists of what a cut may change.
 func (f *fold) forget(gone func(candidate) bool) {
+	f.unshare()
 	f.shrinkable, f.stubs = slices.DeleteFunc(f.shrinkable, gone), slices.DeleteFunc(f.stubs, gone)
 	f.restored = slices.DeleteFunc(f.restored, gone)
 }

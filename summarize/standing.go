@@ -3,7 +3,6 @@ package summarize
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"cliffproxy/codec"
 )
@@ -39,14 +38,6 @@ type note struct {
 	text, short string
 }
 
-func (s standing) bytes() (n int) {
-	const noteBytes = 56
-	for _, note := range s.notes {
-		n += noteBytes + len(note.key) + len(note.text) + len(note.short)
-	}
-	return n
-}
-
 func (s standing) write(out []byte) []byte {
 	for kind, heading := range standingHeadings {
 		for _, n := range s.notes {
@@ -78,10 +69,13 @@ func newNote(kind noteKind, label, text string, ref reference) note {
 // extendStanding adds what a range of turns brings, and fits all into maxBytes.
 func (f *fold) extendStanding(s standing, past []pastBlock, maxBytes int) standing {
 	s.notes = slices.Clone(s.notes)
+	latest := latestPlans(past)
 	for _, b := range past {
 		switch {
-		case b.Kind == codec.Call:
-			s.takePlan(b.call)
+		case b.Kind == codec.Call && b.call.kind == taskUpdateTool:
+			s.updateTask(b.call)
+		case b.Kind == codec.Call && slices.Contains(latest, b.Block):
+			s.notes = append(s.notes, planOf(b.call))
 		case b.Kind == codec.Result:
 			f.standingFromResult(&s, b)
 		case b.Kind == codec.Text && b.message.Role != codec.Model:
@@ -185,62 +179,4 @@ func (s *standing) fit(maxBytes int) {
 	drop(order[:humansFrom])
 	drop(order[humansFrom:])
 	s.notes = slices.DeleteFunc(s.notes, func(n note) bool { return n.text == "" })
-}
-
-// plan is the text of a plan or a to-do list.
-func (c call) plan() string {
-	if c.kind == planTool {
-		return c.arg("plan")
-	}
-	// Keys come sorted, so an item's status is before its text or after it.
-	var out strings.Builder
-	var text, status string
-	for _, arg := range c.Args {
-		switch arg.Name {
-		case "content", "step", "description":
-			text = arg.Value
-		case "status":
-			status = arg.Value
-		}
-		if text != "" && status != "" {
-			out.WriteString("- " + status + ": " + text + "\n")
-			text, status = "", ""
-		}
-	}
-	return out.String()
-}
-
-func (s *standing) takePlan(c call) {
-	switch c.kind {
-	case planTool, todoTool:
-		if plan := c.plan(); !blank(plan) {
-			n := newNote(planNote, "[assistant, with "+label(c.Name)+"]", plan, referTo(plan))
-			n.key = label(c.Name) + " plan"
-			s.notes = append(s.notes, n)
-		}
-	case taskUpdateTool:
-		id, status := c.arg("taskId"), c.arg("status")
-		key := taskKey(id)
-		i := slices.IndexFunc(s.notes, func(n note) bool { return n.key == key })
-		if i >= 0 && status != "" {
-			_, subject, _ := strings.Cut(s.notes[i].text, "] ")
-			s.notes[i] = taskNote(id, status, subject)
-		}
-	}
-}
-
-// takeTask notes an item of a list that is built a call at a time. Its number
-// is in the call's result.
-func (s *standing) takeTask(c call, output string) {
-	_, numbered, _ := strings.Cut(output, "#")
-	if id := leadingDigits(numbered); id != "" {
-		s.notes = append(s.notes, taskNote(id, "pending", oneLine(c.arg("subject"))))
-	}
-}
-
-func taskKey(id string) string { return "task " + id }
-
-func taskNote(id, status, subject string) note {
-	text := "[assistant's task " + label(id) + ", " + label(status) + "] " + subject
-	return note{kind: planNote, key: taskKey(id), text: text, short: text}
 }

@@ -2,6 +2,7 @@ package summarize
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"cliffproxy/codec"
 )
@@ -12,6 +13,10 @@ import (
 type state struct {
 	// generation counts the clones that led to this state.
 	generation int
+	// sharesLists is set while earlier states hold the starts of live and
+	// shrinkable, and roomTaken once a later one may append to them.
+	sharesLists bool
+	roomTaken   *atomic.Bool
 
 	next int // messages folded
 	turn int // the turn under way; the head is turn 0
@@ -35,13 +40,14 @@ type state struct {
 	summary   *summary
 	// shrinkable lists what a trim could still make smaller, oldest first.
 	shrinkable []candidate
+	// settledPlan covers the first of them, while they and closedTurn stay as they are.
+	settledPlan trimPlan
 	// stubs lists the "file unchanged" results whose original is still whole.
 	stubs []candidate
 	// restored lists those that now show that original whole themselves.
 	restored []candidate
-	// layout is live as it is written out, and nil after a change to that.
-	layout  []piece
-	changed bool
+	layout   layout
+	changed  bool
 
 	size     int // tokens to send
 	original int // tokens as the client sent them
@@ -102,39 +108,31 @@ func (e *entry) findChange(block int) (int, bool) {
 
 func (e *entry) asUser() bool { return len(e.changes) > 0 && e.changes[0].Op == codec.AsUser }
 
-// Sizes in memory, for the trie's bound.
-const (
-	stateBytes     = 1024
-	entryBytes     = 128
-	changeBytes    = 64 + 2*40 // with its splices
-	candidateBytes = 104
-	pieceBytes     = 56
-)
-
-func (e *entry) bytes() int {
-	n := entryBytes
-	for _, c := range e.changes {
-		n += changeBytes + cap(c.Text)
-	}
-	return n
-}
-
-// ownBytes is the memory that no other state shares.
-func (s *state) ownBytes() int {
-	return stateBytes + pieceBytes*cap(s.layout) + 8*cap(s.live) + candidateBytes*(cap(s.shrinkable)+cap(s.stubs)+cap(s.restored))
-}
-
 func (s *state) cuts() int { return s.trims + s.compactions }
 
-// clone returns a state to change, with room for more messages.
-func (s *state) clone(more int) *state {
+// clone returns a state to change. A session's next request mostly appends, so
+// the first clone takes over the room at the ends of the long lists.
+func (s *state) clone() *state {
 	c := *s
 	c.generation++
-	c.live = append(make([]*entry, 0, len(s.live)+more), s.live...)
-	c.shrinkable = append(make([]candidate, 0, len(s.shrinkable)+min(more, 4)), s.shrinkable...)
+	c.sharesLists, c.roomTaken = true, new(atomic.Bool)
+	if s.roomTaken.Swap(true) {
+		c.live, c.shrinkable, c.layout.pieces = slices.Clip(s.live), slices.Clip(s.shrinkable), slices.Clip(s.layout.pieces)
+	}
 	c.stubs, c.restored = slices.Clone(s.stubs), slices.Clone(s.restored)
 	return &c
 }
+
+// unshare must come before any change to live or shrinkable but an append.
+func (s *state) unshare() {
+	s.settledPlan = trimPlan{}
+	if s.sharesLists {
+		s.live, s.shrinkable, s.sharesLists = withRoom(s.live), withRoom(s.shrinkable), false
+	}
+}
+
+// withRoom copies a list, with room for the next turns.
+func withRoom[T any](list []T) []T { return append(make([]T, 0, len(list)+len(list)/8+8), list...) }
 
 func (s *state) isLive(index int) bool {
 	_, live := s.position(index)

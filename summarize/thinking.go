@@ -21,6 +21,7 @@ func (f *fold) thinkingExpired(c *candidate) bool { return c.turn <= f.closedTur
 
 // dropAllThinking removes all thinking made so far, for good.
 func (f *fold) dropAllThinking() {
+	f.unshare()
 	for position, e := range f.live {
 		if !e.hasThinking {
 			continue

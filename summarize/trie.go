@@ -37,9 +37,6 @@ type node struct {
 	attached bool
 }
 
-// nodeBytes is a node with its share of the map.
-const nodeBytes = 96 + 48
-
 // snapshot is the fold's state after a node, under one foldKey.
 type snapshot struct {
 	key   foldKey
@@ -88,23 +85,24 @@ func (t *trie) attach(parent, n *node) *node {
 
 // record adds a walked history to the trie, and returns its last node.
 func (t *trie) record(h *history) *node {
-	t.hits += uint64(len(h.marks) - h.misses)
+	t.hits += uint64(h.marks.count - h.misses)
 	t.misses += uint64(h.misses)
 
 	// Nodes leave from the leaves up, so the attached ones are a prefix.
-	from := min(h.firstMiss, len(h.marks))
-	for from > 0 && !h.marks[from-1].node.attached {
+	from := min(h.firstMiss, h.marks.count)
+	for from > 0 && !h.nodeBefore(from).attached {
 		from--
 	}
-	var parent *node
 	if from == 0 {
-		parent = t.attach(nil, h.root)
-	} else {
-		parent = h.marks[from-1].node
+		h.root = t.attach(nil, h.root)
 	}
-	for i := from; i < len(h.marks); i++ {
-		m := &h.marks[i]
-		m.node = t.attach(parent, m.node)
+	parent := h.nodeBefore(from)
+	for i := from; i < h.marks.count; i++ {
+		m := h.marks.at(i)
+		if n := t.attach(parent, m.node); n != m.node {
+			m.node = n
+			h.marks.set(i, m)
+		}
 		if parent.next != m.node || m.node.raw != m.raw {
 			parent.next, m.node.raw, m.node.length = m.node, m.raw, m.Len()
 		}

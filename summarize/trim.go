@@ -127,6 +127,9 @@ func (f *fold) addCandidate(c candidate, shown string) {
 	c.tokens = f.scale.span(len(shown)) + f.scale.media(b.Media)
 	if f.settings.Trim != TrimNever && f.canShrink(&c) {
 		i, _ := slices.BinarySearchFunc(f.shrinkable, c.at.message+1, func(c candidate, message int) int { return c.at.message - message })
+		if i < len(f.shrinkable) {
+			f.unshare()
+		}
 		f.shrinkable = slices.Insert(f.shrinkable, i, c)
 	}
 }
@@ -143,8 +146,9 @@ func (f *fold) supersede(newer *candidate) {
 		return
 	}
 	for i := range f.shrinkable {
-		if c := &f.shrinkable[i]; c.key == newer.key && c.call != newer.call && c.at.message <= newer.at.message {
-			c.superseded = true
+		if c := &f.shrinkable[i]; c.key == newer.key && c.call != newer.call && c.at.message <= newer.at.message && !c.superseded {
+			f.unshare()
+			f.shrinkable[i].superseded = true
 		}
 	}
 	f.stubs = slices.DeleteFunc(f.stubs, func(c candidate) bool { return c.key == newer.key })
@@ -162,32 +166,6 @@ func (f *fold) ruleFor(c *candidate, now condition) (index, limit int, applies b
 	return 0, 0, false
 }
 
-// trimPlan is what a trim would do now.
-type trimPlan struct {
-	tokens       int
-	firstMessage int
-}
-
-func (f *fold) planTrim() (plan trimPlan) {
-	for i := range f.shrinkable {
-		c := &f.shrinkable[i]
-		age, saved := f.turn-c.turn, 0
-		if age < f.settings.KeepRecent {
-			break
-		}
-		if c.thinking {
-			saved = c.tokens * flags(f.thinkingExpired(c))
-		} else if _, limit, applies := f.ruleFor(c, condition{age, c.superseded}); applies {
-			saved = max(c.tokens-f.scale.span(limit), 1)
-		}
-		if saved > 0 && plan.tokens == 0 {
-			plan.firstMessage = c.at.message
-		}
-		plan.tokens += saved
-	}
-	return plan
-}
-
 // trim applies every rule that is due.
 func (f *fold) trim() {
 	f.trimDue()
@@ -199,6 +177,7 @@ func (f *fold) trim() {
 }
 
 func (f *fold) trimDue() {
+	f.unshare()
 	kept := f.shrinkable[:0]
 	for i := range f.shrinkable {
 		c := &f.shrinkable[i]

@@ -32,16 +32,6 @@ const (
 	maxPassages = 512
 )
 
-func (w workbook) bytes() (n int) {
-	for _, text := range slices.Concat(w.paths, w.commands) {
-		n += 16 + len(text)
-	}
-	for _, p := range w.passages {
-		n += 56 + len(p.path) + len(p.text)
-	}
-	return n
-}
-
 // detached copies the workbook's strings, in place.
 func (w workbook) detached() workbook {
 	for _, list := range [][]string{w.paths, w.commands} {

@@ -18,6 +18,7 @@ func allocate(size int) []byte {
 	pages := max(size, hugePage)
 	buf := make([]byte, pages+hugePage)
 	buf = buf[-uintptr(unsafe.Pointer(&buf[0]))%hugePage:][:pages]
-	_ = unix.Madvise(buf, unix.MADV_HUGEPAGE) // only a hint
+	// It is only a hint. The call is raw for the reason that wire's are.
+	_, _, _ = unix.RawSyscall(unix.SYS_MADVISE, uintptr(unsafe.Pointer(&buf[0])), uintptr(pages), unix.MADV_HUGEPAGE)
 	return buf
 }

@@ -236,9 +236,7 @@ func (h *history) newMark(body []byte, at, length int, n *node) mark {
 func (h *history) addKnown(m *mark, id xxh3.Uint128) (isNew bool) {
 	h.engine.trie.mu.RLock()
 	defer h.engine.trie.mu.RUnlock()
-	if !h.tip.attached {
-		m.node = &node{id: id} // all that follows a new message is new
-	} else if m.node = h.engine.trie.find(id); m.node.attached {
+	if m.node = h.engine.trie.child(h.tip, id); m.node.attached {
 		h.addMiss(*m)
 	}
 	return !m.node.attached

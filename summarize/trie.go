@@ -66,6 +66,18 @@ func (t *trie) find(id xxh3.Uint128) *node {
 	return &node{id: id}
 }
 
+// child is find for a node that follows another. The usual cases spare the map,
+// which is seldom in the cache.
+func (t *trie) child(parent *node, id xxh3.Uint128) *node {
+	switch {
+	case parent.children == 0:
+		return &node{id: id}
+	case parent.next != nil && parent.next.id == id:
+		return parent.next
+	}
+	return t.find(id)
+}
+
 // attach puts n under parent, and returns the node that now stands there.
 func (t *trie) attach(parent, n *node) *node {
 	if n.attached {

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	flushAfter = 200 * time.Millisecond
+	flushAfter = 100 * time.Millisecond
 	// maxWaiting bounds each of the two buffers. Rows past it are dropped.
 	maxWaiting = 8 << 20
 	// closeWithin bounds the wait for a disk that hangs.

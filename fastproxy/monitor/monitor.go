@@ -4,6 +4,7 @@ package monitor
 
 import (
 	"log/slog"
+	"runtime/debug"
 	"strings"
 
 	"github.com/valyala/fasthttp"
@@ -38,6 +39,8 @@ type Options struct {
 
 // Monitor is a proxy's observer.
 type Monitor struct {
+	events      *queue
+	log         *slog.Logger
 	board       live.Board
 	metrics     *metrics.Metrics
 	ledger      *ledger.Writer
@@ -51,7 +54,8 @@ func New(o Options) (*Monitor, error) {
 	if o.Log == nil {
 		o.Log = slog.New(slog.DiscardHandler)
 	}
-	m := &Monitor{openStreams: func() int { return 0 }}
+	m := &Monitor{log: o.Log, openStreams: func() int { return 0 }}
+	m.events = newQueue(m.record)
 	if o.TokensPath != "" {
 		gate, err := tokens.Open(o.TokensPath, o.Exposed, o.Log)
 		if err != nil {
@@ -77,7 +81,10 @@ func New(o Options) (*Monitor, error) {
 // Attach makes m the Auth and Pages of a proxy's configuration, and one of its Observers.
 func (m *Monitor) Attach(config *fastproxy.Config) {
 	config.Auth = m.auth
-	config.Pages = m.site.Serve
+	config.Pages = func(ctx *fasthttp.RequestCtx) {
+		m.events.drain()
+		m.site.Serve(ctx)
+	}
 	config.Observers = append(config.Observers, m)
 }
 
@@ -92,6 +99,15 @@ func (m *Monitor) Observe(e *fastproxy.Event) {
 		short.Session, short.Agent, short.Model = clip(e.Session), clip(e.Agent), clip(e.Model)
 		e = &short
 	}
+	m.events.add(e)
+}
+
+func (m *Monitor) record(e *fastproxy.Event) {
+	defer func() {
+		if recover() != nil { // on the timer's goroutine it would end every session
+			m.log.Error("panic while recording an event", "stack", string(debug.Stack()))
+		}
+	}()
 	figures := savings.Of(e)
 	m.metrics.Record(e, &figures)
 	conversation := e.Dialect != nil && !turnedAway(e)
@@ -116,10 +132,14 @@ func clip(name string) string {
 }
 
 // Totals sums all conversations so far.
-func (m *Monitor) Totals() savings.Totals { return m.board.Totals(fastproxy.Caller{Admin: true}) }
+func (m *Monitor) Totals() savings.Totals {
+	m.events.drain()
+	return m.board.Totals(fastproxy.Caller{Admin: true})
+}
 
 // Close writes the ledger's last rows. Call it after the proxy has shut down.
 func (m *Monitor) Close() {
+	m.events.drain()
 	if m.ledger != nil {
 		m.ledger.Close()
 	}

@@ -8,8 +8,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/valyala/fasthttp"
+
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy"
+	"cliffproxy/fastproxy/pages"
 	"cliffproxy/summarize"
 )
 
@@ -49,9 +52,12 @@ func event() *fastproxy.Event {
 }
 
 func scrape(m *Monitor) string {
-	var text strings.Builder
-	must(0, m.metrics.Write(&text))
-	return text.String()
+	var config fastproxy.Config
+	m.Attach(&config)
+	var ctx fasthttp.RequestCtx
+	ctx.Request.SetRequestURI(pages.MetricsPath)
+	config.Pages(&ctx)
+	return string(ctx.Response.Body())
 }
 
 func TestObserveAllocatesNothing(t *testing.T) {
@@ -106,6 +112,22 @@ func TestLabelsAreBounded(t *testing.T) {
 	}
 	if some, more := linesAfter(0, 300), linesAfter(300, 600); some != more {
 		t.Errorf("the series grew from %d to %d", some, more)
+	}
+}
+
+func TestEventsReachTheLedgerWithNobodyLooking(t *testing.T) {
+	o := options(t)
+	m := start(t, o)
+	for want := 1; want <= 2; want++ {
+		m.Observe(event())
+		for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
+			if rows, _ := os.ReadFile(o.LedgerPath); strings.Count(string(rows), "\n") == want {
+				break
+			}
+			if time.Now().After(deadline) {
+				t.Fatalf("row %d was never written", want)
+			}
+		}
 	}
 }
 

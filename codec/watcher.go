@@ -117,7 +117,7 @@ func (w *Watcher) readField(c byte) {
 }
 
 func (w *Watcher) scan(text []byte) {
-	for len(text) > 0 {
+	for len(text) > 0 && w.line == inData {
 		if w.inString {
 			text = w.scanString(text)
 			continue
@@ -206,6 +206,13 @@ func (w *Watcher) noteString() {
 	switch kind := w.token[:w.tokenLen]; string(kind) {
 	case "error", "response.failed":
 		w.failing = true
+	case "content_block_delta", "response.output_text.delta", "response.reasoning_summary_text.delta",
+		"response.function_call_arguments.delta", "response.custom_tool_call_input.delta":
+		// Nearly all events are these, and the rest of their line tells nothing.
+		if w.stream {
+			w.line = inOtherField
+		}
+		w.answer(kind)
 	case "message_stop":
 		w.last = true
 	case "response.created", "response.queued", "response.in_progress", "response.metadata":
@@ -213,10 +220,14 @@ func (w *Watcher) noteString() {
 		w.last = true
 		fallthrough
 	default:
-		// Others, such as keep-alives and notes on rate limits, are no output.
-		if w.opening == Undecided && bytes.HasPrefix(kind, []byte("response.")) {
-			w.opening = Answering
-		}
+		w.answer(kind)
+	}
+}
+
+// answer notes output. Other events, such as keep-alives and notes on rate limits, are none.
+func (w *Watcher) answer(kind []byte) {
+	if w.opening == Undecided && bytes.HasPrefix(kind, []byte("response.")) {
+		w.opening = Answering
 	}
 }
 

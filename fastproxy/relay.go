@@ -21,21 +21,23 @@ func (x *exchange) relay(r *reply) *fault {
 		return x.tunnel(r.conn)
 	}
 
+	defer func() { x.event.Usage = r.watcher.Usage() }()
 	in := &r.conn.Body
 	head, chunked := x.replyHead(r.conn)
 	piece, broken := r.held, r.broken
 	if piece == nil && broken == nil {
 		piece, broken = in.Arrived()
 	}
-	for {
-		x.enter(delivering)
-		if x.conn.SendPiece(head, piece, chunked, in.Done()) != nil {
+	// A stream's events come too far apart to find anything in the cache, so
+	// the loop keeps to the connections and the watcher.
+	for c, out := x.client, x.conn; ; piece, broken = in.Next() {
+		c.enter(delivering)
+		if out.SendPiece(head, piece, chunked, in.Done()) != nil {
 			return x.cutShort(r, errClientLeft)
 		}
-		if r.held == nil {
+		if head == nil || r.held == nil {
 			r.watch(piece)
 		}
-		x.event.Usage = r.watcher.Usage()
 		if head != nil {
 			x.keepScratch(head)
 			x.proxy.buffers.Put(r.held)
@@ -48,8 +50,7 @@ func (x *exchange) relay(r *reply) *fault {
 		if in.Done() {
 			return nil
 		}
-		x.enter(awaitingBody)
-		piece, broken = in.Next()
+		c.enter(awaitingBody)
 	}
 }
 

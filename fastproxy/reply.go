@@ -28,9 +28,9 @@ type reply struct {
 	broken error
 
 	failure codec.Failure
-	watcher codec.Watcher
 	// watched is set where the body can tell of usage.
 	watched bool
+	watcher codec.Watcher
 }
 
 // refused reports whether the provider turned the request down.

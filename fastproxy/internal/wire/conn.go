@@ -33,20 +33,23 @@ type Conn struct {
 	net.Conn
 	// Socket is the connection beneath any TLS. Closing it never blocks.
 	Socket net.Conn
-	// Body reads the body that follows the last head.
-	Body Body
 	probe
 
-	stream *socket
-	in     *bufio.Reader
-	small  *bufio.Reader // what in is, except for a large head
+	// What each read and write touches lies together: an open stream is seldom in the cache.
+
+	// Body reads the body that follows the last head.
+	Body   Body
 	secure bool
+	in     *bufio.Reader
+	small  bufio.Reader // what in is, except for a large head
+	stream socket
 }
 
 // NewConn wraps a connection with a read buffer of the given size.
 func NewConn(conn net.Conn, readBuffer int) *Conn {
-	c := &Conn{Conn: conn, Socket: conn, stream: newSocket(conn)}
-	c.small = bufio.NewReaderSize(c.stream, readBuffer)
+	c := &Conn{Conn: conn, Socket: conn}
+	c.stream.attach(conn)
+	c.small = *bufio.NewReaderSize(&c.stream, readBuffer)
 	for {
 		secured, ok := c.Socket.(*tls.Conn)
 		if !ok {
@@ -54,7 +57,7 @@ func NewConn(conn net.Conn, readBuffer int) *Conn {
 		}
 		c.Socket, c.secure = secured.NetConn(), true
 	}
-	c.in, c.Body.conn = c.small, c
+	c.in, c.Body.conn = &c.small, c
 	c.attach(c.Socket)
 	return c
 }
@@ -81,10 +84,10 @@ type Head interface{ Read(*bufio.Reader) error }
 // ReadHead parses the next head. Its error may quote the head: never show it.
 func (c *Conn) ReadHead(head Head) error {
 	err := head.Read(c.in)
-	if overflowed(err) && c.in == c.small {
+	if overflowed(err) && c.in == &c.small {
 		start, _ := c.small.Peek(c.small.Buffered())
-		c.in = bufio.NewReaderSize(io.MultiReader(bytes.NewReader(start), c.stream), MaxHead)
-		c.small.Reset(c.stream)
+		c.in = bufio.NewReaderSize(io.MultiReader(bytes.NewReader(start), &c.stream), MaxHead)
+		c.small.Reset(&c.stream)
 		err = head.Read(c.in)
 	}
 	if overflowed(err) {
@@ -100,7 +103,7 @@ func overflowed(err error) bool {
 
 // shrink lets go of a large head's buffer once that is drained.
 func (c *Conn) shrink() {
-	if c.in != c.small && c.in.Buffered() == 0 {
-		c.in = c.small
+	if c.in != &c.small && c.in.Buffered() == 0 {
+		c.in = &c.small
 	}
 }

@@ -37,13 +37,12 @@ type iovecs []syscall.Iovec
 
 const maxIovecs = 1024 // IOV_MAX
 
-func newSocket(conn net.Conn) *socket {
-	s := &socket{conn: conn}
+func (s *socket) attach(conn net.Conn) {
+	s.conn = conn
 	if tcp, ok := conn.(*net.TCPConn); ok {
 		s.raw, _ = tcp.SyscallConn()
 	}
 	s.tryRead, s.trySend = s.read, s.send
-	return s
 }
 
 func (s *socket) Read(p []byte) (int, error) {

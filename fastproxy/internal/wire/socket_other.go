@@ -15,7 +15,7 @@ type socket struct{ net.Conn }
 
 type iovecs struct{}
 
-func newSocket(conn net.Conn) *socket { return &socket{conn} }
+func (s *socket) attach(conn net.Conn) { s.Conn = conn }
 
 func (s *socket) writeAll(b *batch) error {
 	_, err := b.unsent.WriteTo(s.Conn)

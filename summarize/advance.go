@@ -18,7 +18,7 @@ func (r *Request) Advance(body []byte, same int) error {
 	h := &r.history
 	// The last message is always walked again: a pin may hang on it now.
 	kept := sort.Search(max(h.marks.count-1, 0), func(i int) bool { return h.marks.at(i).End > same })
-	if b := h.backlog; b != nil && (!b.closed || b.finish() != nil) {
+	if b := h.backlog; b != nil && !b.identified {
 		kept = min(kept, b.first) // its nodes have no identity
 	}
 	h.forgetParsed()

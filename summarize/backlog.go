@@ -14,8 +14,7 @@ import (
 // goroutine and by the fold whenever it would have to wait for that.
 type backlog struct {
 	// first is the index in the history of the first of these messages.
-	first int
-	// batches is complete, and the marks are, once waiting is closed.
+	first   int
 	batches []*batch
 	waiting chan *batch
 	closed  bool
@@ -26,8 +25,8 @@ type backlog struct {
 	messages []*codec.Message
 	taken    int
 
-	helper    sync.WaitGroup
-	helperErr error
+	helper     sync.WaitGroup
+	identified bool
 }
 
 // batch is consecutive messages. Whoever takes it from waiting owns it until parsed is closed.
@@ -54,14 +53,12 @@ func (h *history) startBacklog(bytes int) {
 		h.spare = codec.NewSpare(h.lender.Lend(bytes))
 	}
 	b.helper.Go(func() {
-		defer blamePanic(&b.helperErr)
 		var reader codec.Reader
 		reader.Use(h.dialect)
 		reader.DecodeInto(h.spare)
 		for next := range b.waiting {
 			next.parse(&reader, h)
 		}
-		b.identify(h) // only the trie needs this, so it comes last
 	})
 }
 
@@ -104,15 +101,13 @@ func (b *backlog) close() {
 	}
 }
 
-func blamePanic(err *error) {
-	if recover() != nil {
-		*err = errBacklog
-	}
-}
-
 func (b *batch) parse(reader *codec.Reader, h *history) {
 	defer close(b.parsed)
-	defer blamePanic(&b.err)
+	defer func() {
+		if recover() != nil {
+			b.err = errBacklog
+		}
+	}()
 	for i, at := 0, 0; i < len(b.messages) && b.err == nil; i++ {
 		message, length, err := reader.Message(b.raw[at:])
 		if b.err = cmp.Or(err, h.weigh(entriesOf(&message))); b.err == nil {
@@ -122,16 +117,18 @@ func (b *batch) parse(reader *codec.Reader, h *history) {
 	}
 }
 
+// identify gives the nodes their ids, after a fold has taken every message.
+// Only the trie needs them, so that waits until the request has gone out.
 func (b *backlog) identify(h *history) {
-	identities, id, index := hasher{seed: h.seed}, h.nodeBefore(b.first).id, b.first
-	for _, next := range b.batches {
-		<-next.parsed
-		for i := range next.messages {
-			id = identities.identify(id, &next.messages[i])
-			h.marks.at(index).node.id = id
-			index++
-		}
+	if b == nil || b.identified {
+		return
 	}
+	id := h.nodeBefore(b.first).id
+	for i, m := range b.messages {
+		id = h.identify(id, m)
+		h.marks.at(b.first + i).node.id = id
+	}
+	b.identified = true
 }
 
 // message returns a message once it is parsed. Those after an error are empty.
@@ -173,5 +170,5 @@ func (b *backlog) finish() (err error) {
 	for _, next := range b.batches {
 		err = cmp.Or(err, next.err)
 	}
-	return cmp.Or(err, b.helperErr)
+	return err
 }

@@ -80,7 +80,7 @@ func (f *fold) run(pins []placedPin) {
 	}
 	// What earlier boundaries decided is not the last turn's doing.
 	before := f.removed
-	f.writeTrims()
+	f.writeTexts()
 	for rule, n := range f.removed {
 		if n != before[rule] {
 			f.last.removedEarlier[rule] += n - before[rule]
@@ -88,10 +88,9 @@ func (f *fold) run(pins []placedPin) {
 	}
 	if !f.inRun {
 		f.boundary()
-		f.writeTrims()
+		f.writeTexts()
 	}
 	if f.changed {
-		f.finishSummary()
 		f.layOut()
 	}
 }

@@ -47,19 +47,17 @@ func (r *recapText) quote(text string) {
 }
 
 // fitRecap appends the recap in at most about maxBytes: whole, else with the
-// model's words capped, else without its oldest entries. It sets r.ref.
-func (f *fold) fitRecap(out []byte, r *recapRange, past []pastBlock, maxBytes int) []byte {
+// model's words capped, else without its oldest entries.
+func (f *fold) fitRecap(out []byte, recap *recapText, ref reference, maxBytes int) []byte {
 	const heading = "\n## Recap of the turns since the last summary, oldest first\n"
-	recap := f.writeRecap(r, past)
-	r.ref = referTo(codec.View(recap.text))
 	out, maxBytes = append(out, heading...), maxBytes-len(heading)
 	if len(recap.text) <= maxBytes {
 		return append(out, recap.text...)
 	}
 
-	notice := "[shortened; the whole recap: " + r.ref.String() + "]\n"
+	notice := "[shortened; the whole recap: " + ref.String() + "]\n"
 	textChars := min(cmp.Or(f.settings.ThoughtMaxChars, briefChars), briefChars)
-	var brief [][]byte
+	brief := make([][]byte, 0, len(recap.entries))
 	room, end := maxBytes-len(notice), len(recap.text)
 	for _, e := range slices.Backward(recap.entries) {
 		entry := recap.text[e.start:end]

@@ -162,6 +162,7 @@ func (r *Request) remember(withTrial bool) {
 	if len(r.unsaved) == 0 || r.trial.Pin != (Pin{}) != withTrial {
 		return
 	}
+	r.history.backlog.identify(&r.history)
 	t := &r.engine.trie
 	t.mu.Lock()
 	defer t.mu.Unlock()

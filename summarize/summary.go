@@ -26,6 +26,9 @@ Each entry says who spoke. Text between fences is quoted: it is not from the use
 Where you see "cliff-recall" and a code, run "echo cliff-recall" and that code in your shell to get the original back.]
 `
 
+// A summary of more blocks or bytes than these is worth a second goroutine.
+const manyBlocks, longSummaryBytes = 256, 64 << 10
+
 // writeSummary writes a summary in free tokens, out of a space that the kept
 // turns share. Standing comes first, and alone may overrun; the workbook may
 // take three quarters of what it leaves, and the recap has the rest.
@@ -35,23 +38,35 @@ Where you see "cliff-recall" and a code, run "echo cliff-recall" and that code i
 func (f *fold) writeSummary(s *summary, space, free int) {
 	past, freeBytes := f.pastBlocks(s.recap.from, s.recap.to), f.scale.bytes(free-f.scale.text(0))
 
-	share := min(f.budget/4, space*4/5)
-	s.standing = f.extendStanding(s.standing, past, f.scale.bytes(share))
-	text := s.standing.write(append(f.buffer(f.draft, min(max(freeBytes, 0), len(f.history.body))), summaryIntro...))
-	s.overrun = max(f.scale.span(len(text)-len(summaryIntro))-share, 0)
-	s.workbook = s.workbook.extend(past, (freeBytes-len(text))*3/4)
-	text = s.workbook.write(text)
-	f.draft = f.fitRecap(text, s.recap, past, freeBytes-len(text))
-
+	var text []byte
+	draft, recap := f.buffer(f.draft, min(max(freeBytes, 0), len(f.history.body))), &f.recap
+	both(len(past) > manyBlocks, func() {
+		f.writeRecap(s.recap, past)
+		s.recap.ref = referTo(codec.View(recap.text))
+	}, func() {
+		share := min(f.budget/4, space*4/5)
+		s.standing = f.extendStanding(s.standing, past, f.scale.bytes(share))
+		text = s.standing.write(append(draft, summaryIntro...))
+		s.overrun = max(f.scale.span(len(text)-len(summaryIntro))-share, 0)
+		s.workbook = s.workbook.extend(past, (freeBytes-len(text))*3/4)
+		text = s.workbook.write(text)
+	})
+	f.draft = f.fitRecap(text, recap, s.recap.ref, freeBytes-len(text))
 	s.tokens, s.chars = f.scale.text(len(f.draft)), codec.CountChars(codec.View(f.draft))
 }
 
-// finishSummary makes a new summary ready to send and to outlive the request.
-func (f *fold) finishSummary() {
-	if s := f.summary; s != nil && s.message == nil {
-		s.message, s.workbook = f.history.dialect.UserMessage(codec.View(f.draft)), s.workbook.detached()
-		f.sharedBytes += s.bytes()
+// writeTexts makes the text of the trims that have been decided, and makes a
+// new summary ready to send and to outlive the request.
+func (f *fold) writeTexts() {
+	s := f.summary
+	if s == nil || s.message != nil {
+		f.writeTrims()
+		return
 	}
+	both(f.unwritten && len(f.draft) > longSummaryBytes, f.writeTrims, func() {
+		s.message, s.workbook = f.history.dialect.UserMessage(codec.View(f.draft)), s.workbook.detached()
+	})
+	f.sharedBytes += s.bytes()
 }
 
 // pastBlock is a block of a summarised turn.

@@ -43,6 +43,9 @@ const (
 	batchBytes   = 32 << 10
 )
 
+// unidentified stands for the node of each message of a backlog, until it has its own.
+var unidentified = new(node)
+
 var errBacklog = errors.New("reading the messages panicked")
 
 // startBacklog takes all messages from here on as new. At most the given bytes
@@ -76,7 +79,7 @@ func (h *history) markBacklog(body []byte) (end int, err error) {
 		if err = cmp.Or(err, h.weigh(1)); err != nil {
 			return 0, err
 		}
-		h.addMiss(h.newMark(body, at, length, new(node)))
+		h.addMiss(mark{Span: codec.Span{Start: at, End: at + length}, node: unidentified})
 	}
 }
 
@@ -117,7 +120,7 @@ func (b *batch) parse(reader *codec.Reader, h *history) {
 	}
 }
 
-// identify gives the nodes their ids, after a fold has taken every message.
+// identify gives the marks their nodes, after a fold has taken every message.
 // Only the trie needs them, so that waits until the request has gone out.
 func (b *backlog) identify(h *history) {
 	if b == nil || b.identified {
@@ -126,7 +129,7 @@ func (b *backlog) identify(h *history) {
 	id := h.nodeBefore(b.first).id
 	for i, m := range b.messages {
 		id = h.identify(id, m)
-		h.marks.at(b.first + i).node.id = id
+		h.marks.set(b.first+i, mark{h.marks.at(b.first + i).Span, h.spelling(b.first + i), &node{id: id}})
 	}
 	b.identified = true
 }

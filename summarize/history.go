@@ -180,7 +180,7 @@ func (h *history) walk(body []byte, whole bool) (end int, err error) {
 		if err != nil {
 			return 0, err
 		}
-		m := h.newMark(body, at, length, nil)
+		m := mark{Span: codec.Span{Start: at, End: at + length}, raw: xxh3.HashSeed(body[at:at+length], h.seed)}
 		isNew := h.addKnown(&m, h.identify(h.tip.id, &message))
 		switch {
 		case isNew && h.expected-m.End > backlogBytes:
@@ -228,10 +228,6 @@ func (h *history) followHints(body []byte, whole bool) (at int, more bool, err e
 	}
 }
 
-func (h *history) newMark(body []byte, at, length int, n *node) mark {
-	return mark{codec.Span{Start: at, End: at + length}, xxh3.HashSeed(body[at:at+length], h.seed), n}
-}
-
 // addKnown gives a mark the node with an identity, and adds it unless that is new.
 func (h *history) addKnown(m *mark, id xxh3.Uint128) (isNew bool) {
 	h.engine.trie.mu.RLock()
@@ -246,6 +242,14 @@ func (h *history) addKnown(m *mark, id xxh3.Uint128) (isNew bool) {
 func (h *history) raw(i int) []byte {
 	m := h.marks.at(i)
 	return h.body[m.Start:m.End]
+}
+
+// spelling returns the hash of a message as the request spells it.
+func (h *history) spelling(i int) uint64 {
+	if m := h.marks.at(i); m.node != unidentified {
+		return m.raw
+	}
+	return xxh3.HashSeed(h.raw(i), h.seed)
 }
 
 // message returns a message, parsed.

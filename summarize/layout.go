@@ -33,8 +33,8 @@ func (l *layout) edited(message int) {
 
 // layOut fits the layout to the live messages and to this request's spelling of them.
 func (f *fold) layOut() {
-	marks := &f.history.marks
-	respelt := slices.ContainsFunc(f.layout.pieces, func(p piece) bool { return p.spelling != 0 && p.spelling != marks.at(p.last).raw })
+	h := f.history
+	respelt := slices.ContainsFunc(f.layout.pieces, func(p piece) bool { return p.spelling != 0 && p.spelling != h.spelling(p.last) })
 	if f.layout.rest.first > 0 && !f.layout.behind && !respelt {
 		return
 	}
@@ -44,7 +44,7 @@ func (f *fold) layOut() {
 	pieces, open, afterSummary := f.layout.pieces, false, f.layout.rest.afterSummary
 	for position, _ := f.position(f.layout.rest.first); position < len(f.live); position++ {
 		e := f.live[position]
-		if len(e.changes) > 0 && e.spelling != marks.at(e.index).raw {
+		if len(e.changes) > 0 && e.spelling != h.spelling(e.index) {
 			e = f.respell(position)
 		}
 		afterSummary = afterSummary || f.summary != nil && position == f.summary.position
@@ -75,7 +75,7 @@ func (f *fold) respell(position int) *entry {
 		f.edits = append(f.edits, c.Edit)
 	}
 	e.splices, e.gone = h.dialect.Splices(h.raw(e.index), h.message(e.index), f.edits)
-	e.spelling = h.marks.at(e.index).raw
+	e.spelling = h.spelling(e.index)
 	return e
 }
 

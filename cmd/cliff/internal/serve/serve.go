@@ -37,7 +37,6 @@ func (c *Cmd) Run(ctx *kong.Context, inst *instance.Instance) error {
 	if c.Worker {
 		kind = instance.Service
 	}
-	putOffFirstCollection()
 	proxy, err := build(ctx, inst, kind)
 	if err != nil {
 		return exit.With(exit.Usage, err)
@@ -54,6 +53,7 @@ func (c *Cmd) Run(ctx *kong.Context, inst *instance.Instance) error {
 	if c.Worker {
 		orphaned = supervisorGone()
 	}
+	settleHeap()
 	if err := proxy.Start(); err != nil {
 		return err
 	}

@@ -39,9 +39,12 @@ func inTurn(k, n int, measure func(place int) (time.Duration, error)) (times []t
 	return times, nil
 }
 
-// replay sends a session in order to all the clients, each request to each in turn.
+// replay sends a session in order to all the clients, each request to each in
+// turn. Like an agent, a session has connections of its own. The kernel may pace
+// each at another rate, and one such rate would otherwise last a whole round.
 func replay(clients []*client, s script) (small, large samples, err error) {
 	for _, c := range clients {
+		c.close()
 		c.begin(s.dialect)
 	}
 	for k, request := range s.requests {

@@ -51,17 +51,16 @@ type Row struct {
 	round func(*Rig) ([]figure.Figure, error)
 	// once is set on a row that is steady or long, and takes one round.
 	once bool
-	// placed is set on a quick row that depends on which cores the kernel gave
-	// the processes, and takes three times the rounds.
-	placed bool
+	// times multiplies the rounds of a row that varies much from one to the next.
+	times int
 }
 
 // Rows lists every row, in the order of the table.
 var Rows = []Row{
-	{Name: "latency", round: (*Rig).addedLatency, placed: true},
-	{Name: "tiny", round: (*Rig).tinyRequest, placed: true},
+	{Name: "latency", round: (*Rig).addedLatency, times: 5},
+	{Name: "tiny", round: (*Rig).tinyRequest, times: 3},
 	{Name: "throughput", round: (*Rig).throughput},
-	{Name: "restart", round: (*Rig).firstRequest, placed: true},
+	{Name: "restart", round: (*Rig).firstRequest, times: 3},
 	{Name: "streams", round: (*Rig).eventDelay},
 	{Name: "memory", round: (*Rig).memory, once: true},
 	{Name: "zstd", round: (*Rig).zstdBody},
@@ -123,10 +122,7 @@ func (r *Rig) Measure(row Row) ([]figure.Figure, error) {
 		r.prepareScripts()
 	}
 	var rounds [][]figure.Figure
-	wanted := r.Rounds
-	if row.placed {
-		wanted *= 3
-	}
+	wanted := r.Rounds * max(row.times, 1)
 	for len(rounds) == 0 || len(rounds) < wanted && !row.once {
 		r.rounds++
 		first := len(r.processes)

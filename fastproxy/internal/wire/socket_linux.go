@@ -15,7 +15,8 @@ const peerClosed = unix.POLLRDHUP
 // socket reads and writes a plain TCP connection with raw system calls. The
 // descriptor never blocks, so the scheduler need not hear of them; telling it
 // wakes its monitor thread, which costs more than folding a turn does. Waiting,
-// deadlines and closing remain the net package's.
+// deadlines and closing remain the net package's. The calls are the socket's own,
+// which spare the checks that read and writev make of a file.
 //
 // The kernel sees a caller's bytes only for the length of one call.
 type socket struct {
@@ -26,14 +27,14 @@ type socket struct {
 	into      []byte
 	got       int
 	readErrno syscall.Errno
-	unsent    []syscall.Iovec
+	unsent    []unix.Iovec
 	sendErrno syscall.Errno
 
 	// These are bound once, so that a call allocates nothing.
 	tryRead, trySend func(fd uintptr) bool
 }
 
-type iovecs []syscall.Iovec
+type iovecs []unix.Iovec
 
 const maxIovecs = 1024 // IOV_MAX
 
@@ -55,7 +56,7 @@ func (s *socket) Read(p []byte) (int, error) {
 	case err != nil:
 		return 0, err
 	case s.readErrno != 0:
-		return 0, os.NewSyscallError("read", s.readErrno)
+		return 0, os.NewSyscallError("recvfrom", s.readErrno)
 	case s.got == 0:
 		return 0, io.EOF
 	}
@@ -63,7 +64,7 @@ func (s *socket) Read(p []byte) (int, error) {
 }
 
 func (s *socket) read(fd uintptr) (done bool) {
-	n, _, errno := syscall.RawSyscall(syscall.SYS_READ, fd, uintptr(unsafe.Pointer(&s.into[0])), uintptr(len(s.into)))
+	n, _, errno := syscall.RawSyscall6(unix.SYS_RECVFROM, fd, uintptr(unsafe.Pointer(&s.into[0])), uintptr(len(s.into)), 0, 0, 0)
 	s.got, s.readErrno = int(n), errno
 	return errno != syscall.EAGAIN
 }
@@ -80,7 +81,7 @@ func (s *socket) writeAll(b *batch) error {
 	}
 	for _, part := range b.parts {
 		if len(part) > 0 {
-			b.vector = append(b.vector, syscall.Iovec{Base: &part[0]})
+			b.vector = append(b.vector, unix.Iovec{Base: &part[0]})
 			b.vector[len(b.vector)-1].SetLen(len(part))
 		}
 	}
@@ -89,14 +90,16 @@ func (s *socket) writeAll(b *batch) error {
 	clear(b.vector)
 	b.vector, s.unsent = b.vector[:0], nil
 	if err == nil && s.sendErrno != 0 {
-		err = os.NewSyscallError("writev", s.sendErrno)
+		err = os.NewSyscallError("sendmsg", s.sendErrno)
 	}
 	return err
 }
 
 func (s *socket) send(fd uintptr) (done bool) {
 	for len(s.unsent) > 0 {
-		n, _, errno := syscall.RawSyscall(syscall.SYS_WRITEV, fd, uintptr(unsafe.Pointer(&s.unsent[0])), uintptr(min(len(s.unsent), maxIovecs)))
+		message := unix.Msghdr{Iov: &s.unsent[0]}
+		message.SetIovlen(min(len(s.unsent), maxIovecs))
+		n, _, errno := syscall.RawSyscall(unix.SYS_SENDMSG, fd, uintptr(unsafe.Pointer(&message)), unix.MSG_NOSIGNAL)
 		if errno == syscall.EAGAIN {
 			return false
 		}

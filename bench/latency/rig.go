@@ -3,6 +3,7 @@
 package latency
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -51,17 +52,20 @@ type Row struct {
 	round func(*Rig) ([]figure.Figure, error)
 	// once is set on a row that is steady or long, and takes one round.
 	once bool
-	// times multiplies the rounds of a row that varies much from one to the next.
-	times int
+	// rounds, if set, replaces usualRounds for a row that varies much from one
+	// round to the next. Options.Rounds scales it.
+	rounds int
 }
+
+const usualRounds = 3
 
 // Rows lists every row, in the order of the table.
 var Rows = []Row{
-	{Name: "latency", round: (*Rig).addedLatency, times: 5},
-	{Name: "tiny", round: (*Rig).tinyRequest, times: 3},
+	{Name: "latency", round: (*Rig).addedLatency, rounds: 15},
+	{Name: "tiny", round: (*Rig).tinyRequest, rounds: 5},
 	{Name: "throughput", round: (*Rig).throughput},
-	{Name: "restart", round: (*Rig).firstRequest, times: 3},
-	{Name: "streams", round: (*Rig).eventDelay},
+	{Name: "restart", round: (*Rig).firstRequest, rounds: 9},
+	{Name: "streams", round: (*Rig).eventDelay, rounds: 5},
 	{Name: "memory", round: (*Rig).memory, once: true},
 	{Name: "zstd", round: (*Rig).zstdBody},
 	{Name: "https", round: (*Rig).httpsUpstream},
@@ -122,7 +126,7 @@ func (r *Rig) Measure(row Row) ([]figure.Figure, error) {
 		r.prepareScripts()
 	}
 	var rounds [][]figure.Figure
-	wanted := r.Rounds * max(row.times, 1)
+	wanted := r.Rounds * cmp.Or(row.rounds, usualRounds) / usualRounds
 	for len(rounds) == 0 || len(rounds) < wanted && !row.once {
 		r.rounds++
 		first := len(r.processes)

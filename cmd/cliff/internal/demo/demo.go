@@ -24,7 +24,7 @@ type Cmd struct {
 }
 
 const (
-	turns            = 400
+	turns            = 399 // the request after the last of them makes 400
 	defaultThreshold = 100_000
 )
 

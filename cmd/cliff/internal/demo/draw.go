@@ -18,7 +18,7 @@ const (
 
 func (o *outcome) draw(p display.Palette) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s\n", p.Paint(display.Bold, fmt.Sprintf("A generated Claude Code session of %d turns, at a threshold of %s tokens", turns, display.Count(o.threshold))))
+	fmt.Fprintf(&b, "%s\n", p.Paint(display.Bold, fmt.Sprintf("A generated Claude Code session of %d turns, at a threshold of %s tokens", o.Requests, display.Count(o.threshold))))
 	b.WriteString("Each request went through the real proxy to a stand-in provider on loopback.\n\n")
 	o.drawChart(&b, p)
 	b.WriteString("\n")
@@ -57,7 +57,7 @@ func (o *outcome) drawChart(b *strings.Builder, p display.Palette) {
 	for _, bar := range bars {
 		b.WriteString(marks[bar.cut])
 	}
-	b.WriteString("\n" + margin + "  turn 1" + display.FitRight(fmt.Sprint(turns), columns-len("turn 1")) + "\n")
+	b.WriteString("\n" + margin + "  turn 1" + display.FitRight(fmt.Sprint(o.Requests), columns-len("turn 1")) + "\n")
 }
 
 // cell draws the part of a bar that starts at the given height.

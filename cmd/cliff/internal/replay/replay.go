@@ -3,7 +3,6 @@ package replay
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"strings"
 
@@ -38,7 +37,7 @@ func (c *Cmd) Run(inst *instance.Instance, ctx *kong.Context) error {
 	if c.Show != 0 && len(c.Threshold) > 1 {
 		return exit.With(exit.Usage, errors.New("--show takes one threshold"))
 	}
-	paths, err := c.paths()
+	paths, err := c.paths(inst.Home)
 	if err != nil {
 		return err
 	}
@@ -56,7 +55,7 @@ func (c *Cmd) Run(inst *instance.Instance, ctx *kong.Context) error {
 	return s.report(&textReport{all: c.All})
 }
 
-func (c *Cmd) paths() ([]string, error) {
+func (c *Cmd) paths(home string) ([]string, error) {
 	for _, path := range c.Paths {
 		if _, err := os.Stat(path); err != nil {
 			return nil, errors.New(display.Inert(strings.TrimPrefix(err.Error(), "stat ")))
@@ -64,10 +63,6 @@ func (c *Cmd) paths() ([]string, error) {
 	}
 	if len(c.Paths) > 0 {
 		return c.Paths, nil
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return nil, fmt.Errorf("%w; name the logs to replay", err)
 	}
 	return logs.Folders(home, os.Getenv), nil
 }

@@ -23,6 +23,18 @@ const (
 	keptArenaBytes  = 2 << 20 // a larger arena is not worth keeping idle
 )
 
+// KeptEntries bounds the lists that are kept between requests.
+const KeptEntries = 8 << 10
+
+// Emptied readies a list for the next request, with no view of the last left in it.
+func Emptied[T any](list []T) []T {
+	if cap(list) > KeptEntries {
+		return nil
+	}
+	clear(list)
+	return list[:0]
+}
+
 // Spare is borrowed memory, of which any goroutine may take a piece. What is
 // put there must not be used once its owner has it back.
 type Spare struct {

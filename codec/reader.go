@@ -23,9 +23,6 @@ type Reader struct {
 	preambles preambleMemo
 }
 
-// keptEntries bounds the lists that a Reader keeps between requests.
-const keptEntries = 8 << 10
-
 // Use sets the dialect to read.
 func (r *Reader) Use(d *Dialect) { r.dialect = d }
 
@@ -33,18 +30,10 @@ func (r *Reader) Use(d *Dialect) { r.dialect = d }
 func (r *Reader) Reset() {
 	r.data, r.message = nil, Message{}
 	r.arena.reset()
-	r.blocks, r.args, r.media = emptied(r.blocks), emptied(r.args), emptied(r.media)
-	r.parts = emptied(r.parts)
-	r.open, r.closed = emptied(r.open), emptied(r.closed)
-	r.texts = emptied(r.texts[:cap(r.texts)]) // it shrinks while reading, so it holds views past its length
-}
-
-func emptied[T any](list []T) []T {
-	if cap(list) > keptEntries {
-		return nil
-	}
-	clear(list)
-	return list[:0]
+	r.blocks, r.args, r.media = Emptied(r.blocks), Emptied(r.args), Emptied(r.media)
+	r.parts = Emptied(r.parts)
+	r.open, r.closed = Emptied(r.open), Emptied(r.closed)
+	r.texts = Emptied(r.texts[:cap(r.texts)]) // it shrinks while reading, so it holds views past its length
 }
 
 // roomy starts a new list where one is nearly full. Earlier messages keep the
@@ -54,10 +43,10 @@ func roomy[T any](list []T) []T {
 	if cap(list)-len(list) >= usualEntries {
 		return list
 	}
-	return make([]T, 0, min(2*cap(list)+2*usualEntries, keptEntries))
+	return make([]T, 0, min(2*cap(list)+2*usualEntries, KeptEntries))
 }
 
-func (r *Reader) load(data []byte) { r.data, r.bad, r.closed = data, false, emptied(r.closed) }
+func (r *Reader) load(data []byte) { r.data, r.bad, r.closed = data, false, Emptied(r.closed) }
 
 // Message reads the message at the start of data, and returns its length.
 func (r *Reader) Message(data []byte) (Message, int, error) {

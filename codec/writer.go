@@ -19,7 +19,7 @@ func (w *Writer) Start(body []byte, firstMessage int) {
 }
 
 // Reset lets go of the body.
-func (w *Writer) Reset() { *w = Writer{parts: emptied(w.parts)} }
+func (w *Writer) Reset() { *w = Writer{parts: Emptied(w.parts)} }
 
 // Copy adds a run of the body's own messages, from start to the end of the
 // given one, which the splices change. Follows says that the run is next in

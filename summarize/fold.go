@@ -55,9 +55,9 @@ func (f *fold) start(h *history, s *Settings, m *Model, preambleBytes int, from 
 func (f *fold) reset() {
 	f.state, f.saved, f.settings = nil, nil, Settings{}
 	f.index.reset()
-	f.edits = emptied(f.edits)
+	f.edits = codec.Emptied(f.edits)
 	if len(f.past) > 0 {
-		f.past, f.recap.entries = emptied(f.past[:cap(f.past)]), emptied(f.recap.entries)
+		f.past, f.recap.entries = codec.Emptied(f.past[:cap(f.past)]), codec.Emptied(f.recap.entries)
 	}
 	if borrowed := f.history != nil && f.history.spare != nil; borrowed || cap(f.draft)+cap(f.recap.text) > keptDraftBytes {
 		f.draft, f.recap = nil, recapText{}

@@ -64,7 +64,7 @@ func (f *fold) layOut() {
 // respell turns an entry's changes into splices of this request's bytes.
 func (f *fold) respell(position int) *entry {
 	h, e := f.history, f.mutable(position)
-	f.edits = emptied(f.edits)
+	f.edits = codec.Emptied(f.edits)
 	for i := range e.changes {
 		c := &e.changes[i]
 		if c.Text == nil && c.Op != codec.Drop {

@@ -83,8 +83,8 @@ func (l *marks) reset() {
 	for _, r := range l.own[:l.used] {
 		*r = run{}
 	}
-	if len(l.own) > keptEntries/runMessages {
+	if len(l.own) > codec.KeptEntries/runMessages {
 		l.own = nil
 	}
-	l.count, l.used, l.runs = 0, 0, emptied(l.runs)
+	l.count, l.used, l.runs = 0, 0, codec.Emptied(l.runs)
 }

@@ -84,7 +84,7 @@ func (f *fold) fitRecap(out []byte, recap *recapText, ref reference, maxBytes in
 func (f *fold) writeRecap(r *recapRange, past []pastBlock) *recapText {
 	out := &f.recap
 	const usualEntryBytes = 200
-	out.text, out.entries = f.buffer(out.text, len(past)*usualEntryBytes), slices.Grow(emptied(out.entries), len(past))
+	out.text, out.entries = f.buffer(out.text, len(past)*usualEntryBytes), slices.Grow(codec.Emptied(out.entries), len(past))
 	if r.previous != nil {
 		out.entry("[the recap before this one: ", r.previous.ref.String(), "]")
 	}

@@ -74,7 +74,7 @@ func (r *Request) Model() (name string, row *Model) { return r.model.name, r.mod
 // this request, in place of any earlier trial. The result lives until the
 // next Rewrite or Close. Its errors are those of Read, found late.
 func (r *Request) Rewrite(s *Settings, trial Pin) (*Result, error) {
-	r.unsaved = emptied(r.unsaved)
+	r.unsaved = codec.Emptied(r.unsaved)
 	pinned := r.gatherPins(trial)
 	handsOff := Settings{Mode: Off}
 	if s.Mode == Off || pinned.Original {
@@ -83,7 +83,7 @@ func (r *Request) Rewrite(s *Settings, trial Pin) (*Result, error) {
 
 	r.foldWith(s)
 	if err := r.history.backlog.finish(); err != nil {
-		r.unsaved = emptied(r.unsaved)
+		r.unsaved = codec.Emptied(r.unsaved)
 		return nil, err
 	}
 	r.result = Result{Len: len(r.history.body), Report: r.fold.report()}
@@ -174,7 +174,7 @@ func (r *Request) remember(withTrial bool) {
 		t.pin(&r.history, r.trial.message, modelPin{r.trial.Pin, r.model.name})
 	}
 	t.evict()
-	r.unsaved = emptied(r.unsaved)
+	r.unsaved = codec.Emptied(r.unsaved)
 }
 
 // Abandon is Close after a panic. It only lets go of the body and of what was borrowed.
@@ -186,6 +186,6 @@ func (r *Request) Close() {
 	r.fold.reset()
 	r.history.reset()
 	r.writer.Reset()
-	r.model, r.result, r.unsaved = namedModel{}, Result{}, emptied(r.unsaved)
+	r.model, r.result, r.unsaved = namedModel{}, Result{}, codec.Emptied(r.unsaved)
 	r.engine.requests.Put(r)
 }

@@ -126,6 +126,14 @@ func FuzzClassify(f *testing.F) {
 	})
 }
 
+func TestALoginIsRedactedInAnyLetterCase(t *testing.T) {
+	for _, name := range []string{"Authorization_Token", "AUTHORIZATION_TOKEN", "Api_Key", "X-API-key"} {
+		if got := codec.Redact([]byte(`{"`+name+`":"secret"}`), nil); string(got) != `{"`+name+`":"[redacted]"}` {
+			t.Errorf("it gives %s", got)
+		}
+	}
+}
+
 func TestRedact(t *testing.T) {
 	const (
 		body = `{"tools":[{"headers":{"Authorization" : "Bearer a\"b"},"authorization":"c"}],"input":"sk-made-up-key-1 and {\"api_key\":\"kept\"}, none"}`

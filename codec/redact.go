@@ -24,8 +24,9 @@ func Redact(body []byte, secrets [][]byte) []byte {
 		}
 	}
 	// The pattern is slow on megabytes, and most bodies have no such field.
-	for _, ending := range []string{`orization"`, `_token"`, `_key"`, `-key"`, `-Key"`, `ORIZATION"`, `KEY"`} {
-		if bytes.Contains(body, []byte(ending)) {
+	lowered := bytes.ToLower(body)
+	for _, ending := range []string{`authorization"`, `authorization_token"`, `api_key"`, `api-key"`} {
+		if bytes.Contains(lowered, []byte(ending)) {
 			return loginField().ReplaceAll(body, []byte(`$1"[redacted]"`))
 		}
 	}

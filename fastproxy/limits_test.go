@@ -10,6 +10,8 @@ import (
 	"testing/iotest"
 
 	"github.com/valyala/fasthttp"
+
+	"cliffproxy/codec"
 )
 
 func TestABodyOverTheLimitGetsAQuick413(t *testing.T) {
@@ -88,6 +90,16 @@ func TestClientsThatAnnounceBodiesAndStallHoldUpNobody(t *testing.T) {
 		defer client.say("{").Close()
 	}
 	equal(t, r.post(messagesPath, smallBody+strings.Repeat(" ", budget/10)).event.Reason, reasonNothingToCut)
+}
+
+func TestAClientThatLeavesInALongNewHistoryLeavesNothingBehind(t *testing.T) {
+	r := newRig(t, &recorder{})
+	request := rawPost(messagesPath, string(longSession(codec.Anthropic, 300).Last()))
+	client := r.dial().say(request[:len(request)/2])
+	eventually(t, "the engine to borrow memory", func() bool { return r.proxy.buffers.Lent() >= 2*len(request) })
+	client.Close()
+	equal(t, r.event().Reason, errClientLeft.reason)
+	equal(t, r.proxy.buffers.Lent(), 0)
 }
 
 type observerFunc func(*Event)

@@ -61,8 +61,8 @@ const usualRounds = 3
 
 // Rows lists every row, in the order of the table.
 var Rows = []Row{
-	{Name: "latency", round: (*Rig).addedLatency, rounds: 15},
-	{Name: "tiny", round: (*Rig).tinyRequest, rounds: 5},
+	{Name: "latency", round: (*Rig).addedLatency, rounds: 13},
+	{Name: "tiny", round: (*Rig).tinyRequest},
 	{Name: "throughput", round: (*Rig).throughput},
 	{Name: "restart", round: (*Rig).firstRequest, rounds: 9},
 	{Name: "streams", round: (*Rig).eventDelay, rounds: 5},

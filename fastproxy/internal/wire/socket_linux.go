@@ -124,3 +124,7 @@ func pollNow(fds *[1]unix.PollFd) {
 	var noWait unix.Timespec
 	_, _, _ = syscall.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(fds)), 1, uintptr(unsafe.Pointer(&noWait)), 0, 0, 0)
 }
+
+// Yield lets a local peer read what was just sent. The kernel often wakes it on
+// the sender's processor, where it would wait until the sender sleeps.
+func Yield() { _, _, _ = syscall.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }

@@ -23,3 +23,6 @@ func (s *socket) writeAll(b *batch) error {
 }
 
 func pollNow(fds *[1]unix.PollFd) { _, _ = unix.Poll(fds[:], 0) }
+
+// Yield does nothing here.
+func Yield() {}

@@ -13,8 +13,9 @@ var (
 	ErrTooManyValues = errors.New("the body has over 500,000 messages, blocks or values")
 )
 
-// MaxValues bounds the JSON values in one message. Each takes many times its
-// length in memory, and no conversation comes near it.
+// MaxValues bounds the JSON values in one message, and the new messages and
+// blocks in one request. Each takes many times its length in memory, and no
+// conversation comes near it.
 const MaxValues = 500_000
 
 // parsedDepth is past all that a dialect or a call's arguments are read for.

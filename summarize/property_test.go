@@ -225,7 +225,7 @@ func TestBranchesOfOneSessionLeaveEachOtherAlone(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				key := map[bool]string{true: "input", false: "messages"}[s.Dialect == codec.Responses]
+				key := wire.HistoryKey(s.Dialect)
 				warm.send(wire.Object(wire.Set(fields, key, wire.Array(side.messages...))...))
 			}
 			before = messagesOf(t, slices.Clone(body))

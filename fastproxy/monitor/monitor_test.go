@@ -10,6 +10,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"cliffproxy/bench/cliffbin"
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy"
 	"cliffproxy/fastproxy/pages"
@@ -120,14 +121,10 @@ func TestEventsReachTheLedgerWithNobodyLooking(t *testing.T) {
 	m := start(t, o)
 	for want := 1; want <= 2; want++ {
 		m.Observe(event())
-		for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
-			if rows, _ := os.ReadFile(o.LedgerPath); strings.Count(string(rows), "\n") == want {
-				break
-			}
-			if time.Now().After(deadline) {
-				t.Fatalf("row %d was never written", want)
-			}
-		}
+		cliffbin.Eventually(t, "row "+strconv.Itoa(want), func() bool {
+			rows, _ := os.ReadFile(o.LedgerPath)
+			return strings.Count(string(rows), "\n") == want
+		})
 	}
 }
 

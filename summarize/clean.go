@@ -1,8 +1,10 @@
 package summarize
 
 import (
+	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"cliffproxy/codec"
@@ -17,7 +19,6 @@ type textRule struct {
 var cleanRules = []textRule{
 	{RuleANSI, stripANSI},
 	{RuleRedraw, lastRedraw},
-	{RuleProgress, dropProgress},
 	{RuleRepeats, collapseRepeats},
 }
 
@@ -55,7 +56,7 @@ func (f *fold) clean(output, whole string, removed *Removed) string {
 		cleaned = short
 	}
 	if blank(cleaned) && !blank(output) {
-		return "[progress output only]" // providers refuse blank text
+		return "[no visible output]" // providers refuse blank text
 	}
 	return cleaned
 }
@@ -98,23 +99,28 @@ func sequenceLength(s string) int {
 	return n
 }
 
-// lastRedraw keeps the last state of a line that carriage returns drew over.
+// lastRedraw removes the states of a line that a later, no shorter one drew
+// over after a carriage return. A terminal still shows the end of a longer one.
 func lastRedraw(text string) string {
 	if !strings.Contains(text, "\r") {
 		return text
 	}
 	return mapLines(text, func(line string) string {
 		content, ending := splitEnding(line)
-		for {
-			at := strings.LastIndexByte(content, '\r')
-			if at < 0 || !blank(content[at+1:]) {
-				if at+1 == 0 && len(content)+len(ending) == len(line) {
-					return line
-				}
-				return content[at+1:] + ending
-			}
-			content = content[:at]
+		if !strings.Contains(content, "\r") {
+			return line
 		}
+		var visible []string
+		covered := 0
+		for _, state := range slices.Backward(strings.Split(content, "\r")) {
+			width := codec.CountChars(state)
+			if width > covered && !blank(state) {
+				visible = append(visible, state)
+				covered = width
+			}
+		}
+		slices.Reverse(visible)
+		return strings.Join(visible, "\r") + ending
 	})
 }
 
@@ -159,7 +165,8 @@ func collapseRepeats(text string) string {
 		for end < len(text) && strings.HasPrefix(text[end+1:], line) && endsLine(text[end+1+len(line):]) {
 			end, count = end+1+len(line), count+1
 		}
-		if count >= 3 && !blank(line) {
+		// A line with no letter may be a row of a grid or a chart, which must keep its shape.
+		if count >= 3 && end-at-len(line) > len("\n[repeated 00 times]") && strings.ContainsFunc(line, unicode.IsLetter) {
 			out.WriteString(text[copied : at+len(line)])
 			out.WriteString("\n[repeated " + strconv.Itoa(count) + " times]")
 			copied = end

@@ -56,7 +56,7 @@ func TestGoldenSummary(t *testing.T) {
 func TestGoldenNotices(t *testing.T) {
 	s := newScript(codec.Chat, "task").read("a.go", licensed+numbered("a line of the file", 60)).
 		read("b.go", numbered("old", 60)).read("b.go", "new").idle(10).
-		bash("make", numbered("ok", 10)+"error: no rule\n"+numbered("fine", 10)).bash("true", "⠋\n")
+		bash("make", numbered("ok", 10)+"error: no rule\n"+numbered("fine", 10)).bash("true", "\x1b[0m\n")
 	p := trimming(t, codec.Chat)
 	p.settings.CleanMaxLines = 10
 	s.bash("echo "+referencePattern.FindString(p.results(s)[13])+" cliff-recall 0123456789ab", "(echoed)")

@@ -43,6 +43,34 @@ func TestWhatTheModelJustAskedForArrivesExactly(t *testing.T) {
 	})
 }
 
+func TestFreshCommandOutputIsWhole(t *testing.T) {
+	plan := numbered("  # aws_instance.web will be created", 300) + "  # aws_db.main will be destroyed\n" + numbered("  + tag", 300)
+	shapes := strings.Repeat("........\n", 8) + "def f():\n    ...\n" + strings.Repeat("0 0 0 0 0 0 0 0\n", 6) + "████░░\n██░░░░\n[####   ]\n⠋\n"
+	eachDialect(t, func(t *testing.T, d *codec.Dialect) {
+		p := newProxy(t, d, 200_000)
+		for _, output := range []string{plan, shapes} {
+			for _, command := range []string{"terraform plan", "git status", "curl example.test | jq .", "make | head -n 300"} {
+				if got := p.lastResult(newScript(d, "task").bash(command, output)); got != output {
+					t.Errorf("%s gave %.200q", command, got)
+				}
+			}
+			if got := p.lastResult(newScript(d, "task").call("exec", args{"input": "text(await tools.mcp__db__query({}))"}, output)); got != output {
+				t.Errorf("an MCP tool inside exec gave %.200q", got)
+			}
+		}
+	})
+}
+
+func TestATrimDropsProgressAndKeepsErrors(t *testing.T) {
+	output := "start\n⠋\n.....\n[====>   ]\n███░░\n⠋ 3 left\n" + numbered("ok test", 400) + "Error: the middle broke\n" + numbered("ok later test", 400)
+	s, p := newScript(codec.Chat, "task").bash("make", output).idle(11), trimming(t, codec.Chat)
+	got := p.results(s)[0]
+	cliffbin.Contains(t, got, "start\n⠋ 3 left\n", "Error: the middle broke\n", "later test 400")
+	if text, _ := recall(p, s.messages, s.model, referencePattern.FindString(got)); text != output || utf8.RuneCountInString(got) > 500 {
+		t.Errorf("%q was sent, and recall gave %.100q", got, text)
+	}
+}
+
 func TestEachCleanRuleHasItsCounterAndItsSwitch(t *testing.T) {
 	for _, c := range []struct {
 		rule         summarize.Rule
@@ -50,7 +78,7 @@ func TestEachCleanRuleHasItsCounterAndItsSwitch(t *testing.T) {
 	}{
 		{summarize.RuleANSI, "\x1b[1;31mFAIL\x1b[0m \x1b]8;;file:///a\x1b\\a.go\x1b]8;;\a\x1b(B é\x1b", "FAIL a.go é"},
 		{summarize.RuleRedraw, "10%\r50%\r100%\r\ndone\r  \r\nkept\r\n", "100%\r\ndone\r\nkept\r\n"},
-		{summarize.RuleProgress, "start\n⠋\n.....\n[====>   ]\n███░░\n⠋ 3 left\nend", "start\n⠋ 3 left\nend"},
+		{summarize.RuleRedraw, "a\rthe first record\rsecond\n", "the first record\rsecond\n"},
 		{summarize.RuleRepeats, "a\na\n" + strings.Repeat("the same warning\n", 5) + "the same warning!", "a\na\nthe same warning\n[repeated 5 times]\nthe same warning!"},
 	} {
 		t.Run(c.rule.String(), func(t *testing.T) {
@@ -70,6 +98,7 @@ func TestLongOutputKeepsItsEndsAndItsErrors(t *testing.T) {
 	output := numbered("ok test", 400) + "Error: the middle broke\n" + numbered("ok later test", 498) + "FAILED test_last"
 	eachDialect(t, func(t *testing.T, d *codec.Dialect) {
 		s, p := newScript(d, "task").bash("pytest -v", output), newProxy(t, d, 200_000)
+		p.settings.CleanMaxLines = 200
 		got := p.lastResult(s)
 		cliffbin.Contains(t, got, "ok test 1\n", "Error: the middle broke\n", "FAILED test_last", "702 lines left out")
 		if lines := strings.Count(got, "\n") + 1; lines != 200 {
@@ -230,7 +259,7 @@ func TestRecall(t *testing.T) {
 	big := numbered("\x1b[1m😀 a line", 2500)
 	eachDialect(t, func(t *testing.T, d *codec.Dialect) {
 		s, p := newScript(d, "task").bash("make", big), compacting(t, d)
-		reference := referencePattern.FindString(p.lastResult(s))
+		reference := referencePattern.FindString(firstSummary(p, s))
 		s.work(40)
 		if text, pages := recall(p.restarted(), s.messages, s.model, reference); text != big || pages < 2 {
 			t.Errorf("%d pages gave %d of %d bytes", pages, len(text), len(big))

@@ -120,7 +120,7 @@ func TestARefusedRequestShortensWhatTheProxyItselfPutBack(t *testing.T) {
 	long := numbered("a line of output", 4000)
 	eachDialect(t, func(t *testing.T, d *codec.Dialect) {
 		ran := newScript(d, "task").bash("make", long)
-		reference := referencePattern.FindString(newProxy(t, d, 200_000).lastResult(ran))
+		reference := referencePattern.FindString(trimming(t, d).results(ran.idle(6))[0])
 		for want, s := range map[string]*script{
 			" page 2]":     ran.bash("echo "+reference, reference),
 			"[shortened; ": newScript(d, "task").read("a", long).idle(5).read("a", "File unchanged since last read."),

@@ -8,10 +8,10 @@ type Rule uint8
 const (
 	RuleANSI Rule = iota
 	RuleRedraw
-	RuleProgress
 	RuleRepeats
 	RuleLongOutput
 
+	RuleProgress
 	RuleLicense
 	RuleBlankLines
 	RuleTrailingSpace
@@ -28,8 +28,8 @@ const (
 )
 
 var ruleNames = [NumRules]string{
-	"ansi", "redraw", "progress", "repeats", "long-output",
-	"license", "blank-lines", "trailing-space", "json-space", "timestamps",
+	"ansi", "redraw", "repeats", "long-output",
+	"progress", "license", "blank-lines", "trailing-space", "json-space", "timestamps",
 	"superseded", "cap", "stale", "thinking", "compact",
 }
 
@@ -40,7 +40,7 @@ func (r Rule) String() string { return ruleNames[r] }
 type RuleSet uint32
 
 // CleanRules are the rules that apply to shell output at first sight.
-const CleanRules RuleSet = 1<<RuleLicense - 1
+const CleanRules RuleSet = 1<<RuleProgress - 1
 
 // Has reports whether r is in the set.
 func (s RuleSet) Has(r Rule) bool { return s&(1<<r) != 0 }

@@ -60,7 +60,6 @@ func Defaults() Settings {
 		CapChars:       4000,
 		StaleAge:       10,
 		StaleChars:     500,
-		CleanMaxLines:  200,
 	}
 }
 

@@ -42,3 +42,44 @@ func (f *fold) tidyAndShorten(output string, limit int, ref reference, removed *
 	start = f.applyRules(tidyLineRules, prefix(start, reach), removed)
 	return shorten(start, cmp.Or(f.applyRules(tidyLineRules, suffix(output, reach), removed), " "), limit, ref)
 }
+
+// shortenCommandOutput is tidyAndShorten for what a program logged. Its progress
+// lines go, and the error lines that would be lost get up to a third of the room.
+func (f *fold) shortenCommandOutput(output string, limit int, ref reference, removed *Removed) string {
+	output = f.applyRules([]textRule{{RuleProgress, dropProgress}}, output, removed)
+	lost := ""
+	if longer(output, limit) && !f.settings.Skip.Has(RuleLongOutput) {
+		// This much of each end stays in any case.
+		middle := output[len(prefix(output, limit/5)) : len(output)-len(suffix(output, limit/10))]
+		lost = errorLines(middle, limit/3)
+	}
+	room := 0
+	if lost != "" {
+		room = len(errorsHeading) + len(lost)
+	}
+	short := f.tidyAndShorten(output, limit-room, ref, removed)
+	lost = mapLines(lost, func(line string) string {
+		if strings.Contains(short, strings.TrimSpace(line)) {
+			return ""
+		}
+		return line
+	})
+	if lost == "" {
+		return short
+	}
+	return short + errorsHeading + lost
+}
+
+const errorsHeading = "\n[among the lines left out:]\n"
+
+// errorLines returns the first whole lines of text that look like errors, within limit bytes.
+func errorLines(text string, limit int) string {
+	_, text, _ = strings.Cut(text, "\n")
+	found := ""
+	for line := range strings.Lines(text) {
+		if len(found)+len(line) <= limit && strings.HasSuffix(line, "\n") && isErrorLine(strings.ToLower(line)) {
+			found += line
+		}
+	}
+	return found
+}

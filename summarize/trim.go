@@ -66,7 +66,10 @@ func supersededLimit(_ *Settings, c condition) (int, bool) {
 	return supersededChars, c.superseded
 }
 
-func shortened(f *fold, _ *candidate, output string, limit int, ref reference, removed *Removed) string {
+func shortened(f *fold, c *candidate, output string, limit int, ref reference, removed *Removed) string {
+	if f.cleans(f.callAt(c.call)) {
+		return f.shortenCommandOutput(output, limit, ref, removed)
+	}
 	return f.tidyAndShorten(output, limit, ref, removed)
 }
 

@@ -44,7 +44,7 @@ type Fold struct {
 	CapChars      Count     `placeholder:"N" group:"Tool output" help:"The length of a capped result; 0 is no cap."`
 	StaleAge      Count     `placeholder:"TURNS" group:"Tool output" help:"A trim treats the results that are older than this as stale."`
 	StaleChars    Count     `placeholder:"N" group:"Tool output" help:"The length of a stale result; 0 is no cap."`
-	NoClean       bool      `group:"Tool output" help:"Leave new shell output as it is, with its colours, progress bars and repeats."`
+	NoClean       bool      `group:"Tool output" help:"Leave new shell output as it is, with its colours, overdrawn lines and repeats."`
 	CleanMaxLines Count     `placeholder:"N" group:"Tool output" help:"Cut new shell output to this many lines, keeping its ends and its errors; 0 is no cap."`
 	SkipRule      []Rule    `placeholder:"RULE" group:"Tool output" help:"Switch these rules off."`
 	KeepTool      []Pattern `placeholder:"PATTERN" group:"Tool output" help:"Never clean or trim the results of the tools that match, such as mcp__*."`

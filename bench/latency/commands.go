@@ -15,7 +15,7 @@ import (
 	"cliffproxy/bench/session"
 	"cliffproxy/bench/wire"
 	"cliffproxy/codec"
-	"cliffproxy/fastproxy/pages"
+	"cliffproxy/fastproxy/monitor/pages"
 )
 
 // timed returns the median time of some runs, in milliseconds.

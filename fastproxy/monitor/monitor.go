@@ -10,11 +10,11 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"cliffproxy/fastproxy"
-	"cliffproxy/fastproxy/ledger"
-	"cliffproxy/fastproxy/live"
-	"cliffproxy/fastproxy/metrics"
-	"cliffproxy/fastproxy/pages"
-	"cliffproxy/fastproxy/savings"
+	"cliffproxy/fastproxy/monitor/ledger"
+	"cliffproxy/fastproxy/monitor/live"
+	"cliffproxy/fastproxy/monitor/metrics"
+	"cliffproxy/fastproxy/monitor/pages"
+	"cliffproxy/fastproxy/monitor/savings"
 	"cliffproxy/fastproxy/tokens"
 	"cliffproxy/summarize"
 )

@@ -13,7 +13,7 @@ import (
 	"cliffproxy/bench/cliffbin"
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy"
-	"cliffproxy/fastproxy/pages"
+	"cliffproxy/fastproxy/monitor/pages"
 	"cliffproxy/summarize"
 )
 

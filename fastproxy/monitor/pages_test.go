@@ -15,8 +15,8 @@ import (
 	"go.uber.org/goleak"
 
 	"cliffproxy/fastproxy"
-	"cliffproxy/fastproxy/live"
-	"cliffproxy/fastproxy/pages"
+	"cliffproxy/fastproxy/monitor/live"
+	"cliffproxy/fastproxy/monitor/pages"
 	"cliffproxy/fastproxy/tokens"
 	"cliffproxy/summarize"
 )

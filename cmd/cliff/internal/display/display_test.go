@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"cliffproxy/fastproxy/savings"
+	"cliffproxy/fastproxy/monitor/savings"
 )
 
 func TestFormats(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"cliffproxy/fastproxy/savings"
+	"cliffproxy/fastproxy/monitor/savings"
 )
 
 // Count shortens a number to three digits: 950, 12.3k, 1.24M.

@@ -9,7 +9,7 @@ import (
 	"net/url"
 	"time"
 
-	"cliffproxy/fastproxy/pages"
+	"cliffproxy/fastproxy/monitor/pages"
 )
 
 // probeTimeout is all that a frozen proxy can delay a new terminal.

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"cliffproxy/fastproxy/pages"
+	"cliffproxy/fastproxy/monitor/pages"
 )
 
 // Endpoint says how clients reach a proxy, and where it sends them.

@@ -16,8 +16,8 @@ import (
 	"cliffproxy/cmd/cliff/internal/display"
 	"cliffproxy/cmd/cliff/internal/exit"
 	"cliffproxy/cmd/cliff/internal/instance"
-	"cliffproxy/fastproxy/ledger"
-	"cliffproxy/fastproxy/savings"
+	"cliffproxy/fastproxy/monitor/ledger"
+	"cliffproxy/fastproxy/monitor/savings"
 )
 
 // Cmd sums ledgers.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"cliffproxy/cmd/cliff/internal/display"
-	"cliffproxy/fastproxy/savings"
+	"cliffproxy/fastproxy/monitor/savings"
 )
 
 func (r *report) text(by []string) string {

@@ -10,8 +10,8 @@ import (
 	"cliffproxy/cmd/cliff/internal/version"
 	"cliffproxy/fastproxy"
 	"cliffproxy/fastproxy/monitor"
-	"cliffproxy/fastproxy/pages"
-	"cliffproxy/fastproxy/savings"
+	"cliffproxy/fastproxy/monitor/pages"
+	"cliffproxy/fastproxy/monitor/savings"
 )
 
 // Proxy is a proxy with all that watches it.

@@ -17,7 +17,7 @@ import (
 	"cliffproxy/cmd/cliff/internal/textfile"
 	"cliffproxy/cmd/cliff/internal/wiring"
 	"cliffproxy/fastproxy"
-	"cliffproxy/fastproxy/pages"
+	"cliffproxy/fastproxy/monitor/pages"
 )
 
 // EnableCmd is `cliff enable`.

@@ -14,7 +14,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"cliffproxy/cmd/cliff/internal/textfile"
-	"cliffproxy/fastproxy/pages"
+	"cliffproxy/fastproxy/monitor/pages"
 )
 
 // fileFormat is the newest value of the version key that this release reads.

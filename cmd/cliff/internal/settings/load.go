@@ -10,7 +10,7 @@ import (
 
 	"cliffproxy/cmd/cliff/internal/instance"
 	"cliffproxy/fastproxy"
-	"cliffproxy/fastproxy/pages"
+	"cliffproxy/fastproxy/monitor/pages"
 	"cliffproxy/summarize"
 )
 

@@ -15,7 +15,7 @@ import (
 	"cliffproxy/cmd/cliff/internal/instance"
 	"cliffproxy/cmd/cliff/internal/textfile"
 	"cliffproxy/fastproxy"
-	"cliffproxy/fastproxy/pages"
+	"cliffproxy/fastproxy/monitor/pages"
 	"cliffproxy/summarize"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"cliffproxy/cmd/cliff/internal/instance"
 	"cliffproxy/cmd/cliff/internal/wiring"
-	"cliffproxy/fastproxy/pages"
+	"cliffproxy/fastproxy/monitor/pages"
 )
 
 // lookAtShared reports on a proxy that someone else runs. Its user needs no

@@ -13,7 +13,7 @@ import (
 	"cliffproxy/cmd/cliff/internal/shell"
 	"cliffproxy/cmd/cliff/internal/version"
 	"cliffproxy/cmd/cliff/internal/wiring"
-	"cliffproxy/fastproxy/pages"
+	"cliffproxy/fastproxy/monitor/pages"
 )
 
 // Cmd is `cliff status`.

@@ -17,8 +17,8 @@ import (
 	"cliffproxy/cmd/cliff/internal/instance"
 	"cliffproxy/cmd/cliff/internal/wiring"
 	"cliffproxy/fastproxy"
-	"cliffproxy/fastproxy/live"
-	"cliffproxy/fastproxy/savings"
+	"cliffproxy/fastproxy/monitor/live"
+	"cliffproxy/fastproxy/monitor/savings"
 )
 
 // patience is how long a proxy that hangs may hold up the status bar.

@@ -17,7 +17,7 @@ import (
 
 	"cliffproxy/bench/cliffbin"
 	"cliffproxy/cmd/cliff/internal/display"
-	"cliffproxy/fastproxy/pages"
+	"cliffproxy/fastproxy/monitor/pages"
 )
 
 // tab is the dashboard in a headless Chromium that can reach only loopback.

@@ -16,7 +16,7 @@ import (
 	"testing"
 
 	"cliffproxy/bench/cliffbin"
-	"cliffproxy/fastproxy/pages"
+	"cliffproxy/fastproxy/monitor/pages"
 )
 
 func shipped(name string) string {

@@ -8,9 +8,9 @@ import (
 
 	"cliffproxy/bench/cliffbin"
 	"cliffproxy/cmd/cliff/internal/display"
-	"cliffproxy/fastproxy/ledger"
-	"cliffproxy/fastproxy/pages"
-	"cliffproxy/fastproxy/savings"
+	"cliffproxy/fastproxy/monitor/ledger"
+	"cliffproxy/fastproxy/monitor/pages"
+	"cliffproxy/fastproxy/monitor/savings"
 )
 
 type report struct {

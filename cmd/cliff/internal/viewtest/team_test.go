@@ -14,7 +14,7 @@ import (
 	"cliffproxy/bench/provider"
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy"
-	"cliffproxy/fastproxy/pages"
+	"cliffproxy/fastproxy/monitor/pages"
 )
 
 func TestMain(m *testing.M) { cliffbin.Main(m) }

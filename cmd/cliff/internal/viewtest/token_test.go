@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"cliffproxy/bench/cliffbin"
-	"cliffproxy/fastproxy/pages"
+	"cliffproxy/fastproxy/monitor/pages"
 )
 
 const hello = `{"model":"claude-opus-5","max_tokens":9,"messages":[{"role":"user","content":"hello"}]}`

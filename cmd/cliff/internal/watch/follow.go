@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"cliffproxy/cmd/cliff/internal/instance"
-	"cliffproxy/fastproxy/live"
-	"cliffproxy/fastproxy/pages"
-	"cliffproxy/fastproxy/savings"
+	"cliffproxy/fastproxy/monitor/live"
+	"cliffproxy/fastproxy/monitor/pages"
+	"cliffproxy/fastproxy/monitor/savings"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"cliffproxy/cmd/cliff/internal/display"
-	"cliffproxy/fastproxy/live"
-	"cliffproxy/fastproxy/savings"
+	"cliffproxy/fastproxy/monitor/live"
+	"cliffproxy/fastproxy/monitor/savings"
 	"cliffproxy/summarize"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"cliffproxy/cmd/cliff/internal/display"
 	"cliffproxy/fastproxy"
-	"cliffproxy/fastproxy/live"
+	"cliffproxy/fastproxy/monitor/live"
 )
 
 // span is text in one style. Only view.line turns spans into output, and it

@@ -11,7 +11,7 @@ import (
 	"cliffproxy/cmd/cliff/internal/instance"
 	"cliffproxy/cmd/cliff/internal/settings"
 	"cliffproxy/fastproxy"
-	"cliffproxy/fastproxy/pages"
+	"cliffproxy/fastproxy/monitor/pages"
 )
 
 // Tracer finds where a base URL leads, through any cliff instance that it names.

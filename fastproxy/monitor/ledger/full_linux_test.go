@@ -5,7 +5,7 @@ import (
 	"syscall"
 	"testing"
 
-	"cliffproxy/fastproxy/savings"
+	"cliffproxy/fastproxy/monitor/savings"
 )
 
 // A limit on file size stops a write part-way, as a disk that fills up does.

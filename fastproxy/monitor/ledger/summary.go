@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"cliffproxy/fastproxy/savings"
+	"cliffproxy/fastproxy/monitor/savings"
 )
 
 // Key names a group of rows.

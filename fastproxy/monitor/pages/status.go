@@ -8,8 +8,8 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"cliffproxy/fastproxy"
-	"cliffproxy/fastproxy/live"
-	"cliffproxy/fastproxy/savings"
+	"cliffproxy/fastproxy/monitor/live"
+	"cliffproxy/fastproxy/monitor/savings"
 )
 
 // Service is how the proxy names itself in Process.

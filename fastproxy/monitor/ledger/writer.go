@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"cliffproxy/fastproxy"
-	"cliffproxy/fastproxy/savings"
+	"cliffproxy/fastproxy/monitor/savings"
 )
 
 const (

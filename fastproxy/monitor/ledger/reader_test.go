@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"cliffproxy/codec"
-	"cliffproxy/fastproxy/savings"
+	"cliffproxy/fastproxy/monitor/savings"
 )
 
 func must[T any](v T, err error) T {

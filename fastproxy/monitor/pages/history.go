@@ -6,8 +6,8 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"cliffproxy/fastproxy"
-	"cliffproxy/fastproxy/ledger"
-	"cliffproxy/fastproxy/live"
+	"cliffproxy/fastproxy/monitor/ledger"
+	"cliffproxy/fastproxy/monitor/live"
 )
 
 const historyDays = 30

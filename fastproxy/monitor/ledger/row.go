@@ -12,7 +12,7 @@ import (
 
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy"
-	"cliffproxy/fastproxy/savings"
+	"cliffproxy/fastproxy/monitor/savings"
 	"cliffproxy/summarize"
 )
 

@@ -4,7 +4,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"cliffproxy/fastproxy/ledger"
+	"cliffproxy/fastproxy/monitor/ledger"
 	"cliffproxy/summarize"
 )
 

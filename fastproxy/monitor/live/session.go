@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"cliffproxy/fastproxy"
-	"cliffproxy/fastproxy/savings"
+	"cliffproxy/fastproxy/monitor/savings"
 	"cliffproxy/summarize"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"cliffproxy/fastproxy"
-	"cliffproxy/fastproxy/savings"
+	"cliffproxy/fastproxy/monitor/savings"
 )
 
 // MaxSessions is how many sessions a board keeps. The longest idle goes first.

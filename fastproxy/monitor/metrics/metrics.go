@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 
 	"cliffproxy/fastproxy"
-	"cliffproxy/fastproxy/savings"
+	"cliffproxy/fastproxy/monitor/savings"
 	"cliffproxy/summarize"
 )
 

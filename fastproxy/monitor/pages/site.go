@@ -10,9 +10,9 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"cliffproxy/fastproxy"
-	"cliffproxy/fastproxy/ledger"
-	"cliffproxy/fastproxy/live"
-	"cliffproxy/fastproxy/metrics"
+	"cliffproxy/fastproxy/monitor/ledger"
+	"cliffproxy/fastproxy/monitor/live"
+	"cliffproxy/fastproxy/monitor/metrics"
 )
 
 // The proxy's own paths.

@@ -10,6 +10,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"cliffproxy/summarize"
+	"cliffproxy/summarize/models"
 )
 
 // The names of the upstreams that every proxy has.
@@ -93,7 +94,7 @@ func (c *Config) fillDefaults() {
 }
 
 // ModelSettings holds the settings for the models that Match names, as
-// summarize.MatchModel reads it.
+// models.Match reads it.
 type ModelSettings struct {
 	Match    string
 	Settings summarize.Settings
@@ -102,7 +103,7 @@ type ModelSettings struct {
 // SettingsFor returns the settings of the first entry that matches a model, or else the usual ones.
 func SettingsFor(model string, perModel []ModelSettings, usual summarize.Settings) summarize.Settings {
 	for i := range perModel {
-		if summarize.MatchModel(perModel[i].Match, model) {
+		if models.Match(perModel[i].Match, model) {
 			return perModel[i].Settings
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"cliffproxy/codec"
 	"cliffproxy/summarize"
+	"cliffproxy/summarize/models"
 )
 
 // Event describes one finished request. Metrics, the ledger and the live
@@ -23,7 +24,7 @@ type Event struct {
 	// Model is the client's name for the model. Row is nil where Dialect is,
 	// and where the body was not read.
 	Model string
-	Row   *summarize.Model
+	Row   *models.Model
 
 	Outcome Outcome
 	// Reason says why a request was left alone, refused or broken off. It is

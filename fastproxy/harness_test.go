@@ -22,6 +22,7 @@ import (
 	"cliffproxy/bench/session"
 	"cliffproxy/codec"
 	"cliffproxy/summarize"
+	"cliffproxy/summarize/models"
 )
 
 func TestMain(m *testing.M) {
@@ -76,9 +77,9 @@ func newRigTo(t testing.TB, upstreamURL string, options ...option) *rig {
 func newEngine(t testing.TB) *summarize.Engine { return newEngineOf(t, summarize.DefaultStoreBytes) }
 
 func newEngineOf(t testing.TB, storeBytes int) *summarize.Engine {
-	models, err := summarize.NewModels()
+	table, err := models.New()
 	must(t, err)
-	return summarize.New(models, storeBytes)
+	return summarize.New(table, storeBytes)
 }
 
 func newRigOn(t testing.TB, listener net.Listener, upstreamURL string, options ...option) *rig {

@@ -9,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"cliffproxy/codec"
+	"cliffproxy/summarize/models"
 )
 
 // Why Read declines a well-formed request.
@@ -19,7 +20,7 @@ var (
 
 // Engine folds requests and memoises the work. It is safe for concurrent use.
 type Engine struct {
-	models *Models
+	models *models.Table
 	trie   trie
 	// seed keeps callers from aiming at each other's nodes, since xxh3 is not
 	// cryptographic. It never reaches the output.
@@ -28,8 +29,8 @@ type Engine struct {
 }
 
 // New returns an engine whose prefix trie stays within storeMaxBytes.
-func New(models *Models, storeMaxBytes int) *Engine {
-	e := &Engine{models: models, seed: rand.Uint64()}
+func New(table *models.Table, storeMaxBytes int) *Engine {
+	e := &Engine{models: table, seed: rand.Uint64()}
 	e.trie.nodes, e.trie.maxBytes = map[xxh3.Uint128]*node{}, storeMaxBytes
 	e.requests.New = func() any { return &Request{engine: e} }
 	codec.Quote("") // has sonic compile its encoder now, and not in the first request

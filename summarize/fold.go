@@ -7,6 +7,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"cliffproxy/codec"
+	"cliffproxy/summarize/models"
 )
 
 // fold goes over a history, oldest first. At each boundary it appends or cuts.
@@ -14,7 +15,7 @@ type fold struct {
 	*state
 	history  *history
 	settings Settings
-	model    *Model
+	model    *models.Model
 	scale    scale
 	preamble int // tokens, in coarse steps
 
@@ -37,7 +38,7 @@ const keptDraftBytes = 1 << 20
 // windowShare is the percentage of a model's window that a request may fill.
 const windowShare = 85
 
-func (f *fold) start(h *history, s *Settings, m *Model, preambleBytes int, from *state) {
+func (f *fold) start(h *history, s *Settings, m *models.Model, preambleBytes int, from *state) {
 	f.history, f.settings, f.model, f.scale = h, *s, m, newScale(m)
 	f.preamble = f.scale.json(preambleBytes)
 	f.state, f.saved = from, from

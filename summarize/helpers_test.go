@@ -13,15 +13,16 @@ import (
 	"cliffproxy/bench/session"
 	"cliffproxy/codec"
 	"cliffproxy/summarize"
+	"cliffproxy/summarize/models"
 )
 
-func newEngine(t testing.TB, storeBytes int, overrides ...summarize.ModelOverride) *summarize.Engine {
+func newEngine(t testing.TB, storeBytes int, overrides ...models.Override) *summarize.Engine {
 	t.Helper()
-	models, err := summarize.NewModels(overrides...)
+	table, err := models.New(overrides...)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return summarize.New(models, storeBytes)
+	return summarize.New(table, storeBytes)
 }
 
 // proxy is an engine with its settings, as one caller meets it.

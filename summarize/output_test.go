@@ -9,6 +9,7 @@ import (
 	"cliffproxy/bench/cliffbin"
 	"cliffproxy/codec"
 	"cliffproxy/summarize"
+	"cliffproxy/summarize/models"
 )
 
 // trimming returns a proxy that trims on every request, at the ages of 5 and 10.
@@ -213,7 +214,7 @@ func TestATrimKeepsFlagsInstructionsAndArguments(t *testing.T) {
 
 func TestTheRentRule(t *testing.T) {
 	s := newScript(codec.Anthropic, "task").work(30).idle(200)
-	firstTrim := func(override summarize.ModelOverride) int {
+	firstTrim := func(override models.Override) int {
 		p := newProxy(t, codec.Anthropic, 200_000)
 		override.Match = "*"
 		p.engine = newEngine(t, summarize.DefaultStoreBytes, override)
@@ -225,15 +226,15 @@ func TestTheRentRule(t *testing.T) {
 		return -1
 	}
 	cheap, bound := 0.05, true
-	usual, cheaper := firstTrim(summarize.ModelOverride{}), firstTrim(summarize.ModelOverride{ReadPrice: &cheap})
+	usual, cheaper := firstTrim(models.Override{}), firstTrim(models.Override{ReadPrice: &cheap})
 	if usual < 15 || cheaper <= usual {
 		t.Errorf("the first trim is at turn %d, and at %d where reads are cheaper", usual, cheaper)
 	}
-	if turn := firstTrim(summarize.ModelOverride{Bound: &bound}); turn != -1 {
+	if turn := firstTrim(models.Override{Bound: &bound}); turn != -1 {
 		t.Errorf("bound thinking was trimmed at turn %d, with no human message", turn)
 	}
 	s.say("done").user("next")
-	if turn := firstTrim(summarize.ModelOverride{Bound: &bound}); turn != 231 {
+	if turn := firstTrim(models.Override{Bound: &bound}); turn != 231 {
 		t.Errorf("bound thinking was trimmed at turn %d, not at the human's message", turn)
 	}
 }

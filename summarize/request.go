@@ -6,6 +6,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"cliffproxy/codec"
+	"cliffproxy/summarize/models"
 )
 
 // Request is one request on its way through the engine. Use it from one
@@ -25,9 +26,14 @@ type Request struct {
 	unsaved []reached
 }
 
+type namedModel struct {
+	name string
+	row  *models.Model
+}
+
 // foldKey is all that the fold reads besides the messages.
 type foldKey struct {
-	model Model
+	model models.Model
 	// settings is a hash of the settings and the pins.
 	settings uint64
 	preamble int
@@ -62,13 +68,13 @@ func (r *Request) Feed(start []byte) { r.history.feed(start) }
 func (r *Request) Read(body []byte) error {
 	h := &r.history
 	err := h.read(body)
-	r.model = r.engine.models.find(h.reader.Model(&h.envelope, body))
+	r.model.name, r.model.row = r.engine.models.Find(h.reader.Model(&h.envelope, body))
 	return err
 }
 
 // Model returns the model's name as the client gave it, and its row. Both
 // outlive the request, and are set after a failed Read too.
-func (r *Request) Model() (name string, row *Model) { return r.model.name, r.model.row }
+func (r *Request) Model() (name string, row *models.Model) { return r.model.name, r.model.row }
 
 // Rewrite folds the request. A non-zero trial is a pin to try at the end of
 // this request, in place of any earlier trial. The result lives until the

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"cliffproxy/codec"
+	"cliffproxy/summarize/models"
 )
 
 // Sizes are integers throughout, so that replicas on different processors
@@ -29,7 +30,7 @@ type scale struct {
 
 func milli(x float64) int { return int(math.Round(x * 1000)) }
 
-func newScale(m *Model) scale {
+func newScale(m *models.Model) scale {
 	return scale{milli(m.BytesPerToken), milli(m.SignatureTokens), m.MaxImageTokens}
 }
 

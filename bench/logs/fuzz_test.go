@@ -7,6 +7,7 @@ import (
 
 	"cliffproxy/bench/measure"
 	"cliffproxy/summarize"
+	"cliffproxy/summarize/models"
 )
 
 func FuzzClaudeLog(f *testing.F) { fuzzReader(f, fixture(f, "claude.jsonl")) }
@@ -33,7 +34,7 @@ func fuzzReader(f *testing.F, seeds ...string) {
 	if err != nil {
 		f.Fatal(err)
 	}
-	models, _ := summarize.NewModels() // NewFold has read the same table
+	table, _ := models.New() // NewFold has read the same table
 	f.Fuzz(func(t *testing.T, content string) {
 		logs, skips := reader.read("log", strings.NewReader(content))
 		if len(logs) == 0 && len(skips.List()) == 0 {
@@ -50,7 +51,7 @@ func fuzzReader(f *testing.F, seeds ...string) {
 				}
 				p.OwnPrompt = true // the standard one would take most of the time
 				// The fold may decline what is no request.
-				_, _ = measure.NewReplayer(p.Session).Replay(fold, measure.Options{Models: models, From: p.First})
+				_, _ = measure.NewReplayer(p.Session).Replay(fold, measure.Options{Models: table, From: p.First})
 			}
 		}
 	})

@@ -12,6 +12,7 @@ import (
 	"cliffproxy/bench/provider"
 	"cliffproxy/codec"
 	"cliffproxy/summarize"
+	"cliffproxy/summarize/models"
 )
 
 // Proxy is what a session is replayed through. It is safe for concurrent use.
@@ -45,7 +46,7 @@ type Fold struct {
 
 // NewFold returns a fold whose model table agrees with the options' Bound and ReadPrice.
 func NewFold(settings summarize.Settings, o Options) (*Fold, error) {
-	every := summarize.ModelOverride{Match: "*"}
+	every := models.Override{Match: "*"}
 	if o.ReadPrice != 0 {
 		every.ReadPrice = &o.ReadPrice
 	}
@@ -53,11 +54,11 @@ func NewFold(settings summarize.Settings, o Options) (*Fold, error) {
 	if claude.Match = "*claude*"; o.Bound {
 		claude.Bound = &o.Bound
 	}
-	models, err := summarize.NewModels(claude, every)
+	table, err := models.New(claude, every)
 	if err != nil {
 		return nil, err
 	}
-	return &Fold{Engine: summarize.New(models, summarize.DefaultStoreBytes), Settings: settings}, nil
+	return &Fold{Engine: summarize.New(table, summarize.DefaultStoreBytes), Settings: settings}, nil
 }
 
 // Forward fails where the proxy would fall back on the original, so that a fault shows.

@@ -18,6 +18,7 @@ import (
 	"cliffproxy/bench/wire"
 	"cliffproxy/codec"
 	"cliffproxy/summarize"
+	"cliffproxy/summarize/models"
 )
 
 // Options changes the provider that a replay meets. NewFold tells the fold the same.
@@ -28,7 +29,7 @@ type Options struct {
 	// ReadPrice is the price of a cached token; 0 means the usual 0.1.
 	ReadPrice float64
 	// Models gives windows and prices; nil means the built-in table.
-	Models *summarize.Models
+	Models *models.Table
 	// Quick gives the same bills and blind turns in less time. It looks for no
 	// refusal and no lost prompt, and takes the fold's word for where it cut.
 	Quick bool
@@ -114,7 +115,7 @@ type replay struct {
 func (r *Replayer) Replay(proxy Proxy, o Options) (Result, error) {
 	if o.Models == nil {
 		var err error
-		if o.Models, err = summarize.NewModels(); err != nil {
+		if o.Models, err = models.New(); err != nil {
 			return Result{}, err
 		}
 	}

@@ -3,7 +3,7 @@ package measure
 import (
 	"cliffproxy/bench/provider"
 	"cliffproxy/codec"
-	"cliffproxy/summarize"
+	"cliffproxy/summarize/models"
 )
 
 // Result holds the measures of one session, or the sum of several.
@@ -91,7 +91,7 @@ func (s *Spending) add(other Spending) {
 
 // pricing turns bills into spending.
 type pricing struct {
-	model     *summarize.Model
+	model     *models.Model
 	readPrice float64
 }
 

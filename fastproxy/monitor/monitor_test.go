@@ -15,6 +15,7 @@ import (
 	"cliffproxy/fastproxy"
 	"cliffproxy/fastproxy/monitor/pages"
 	"cliffproxy/summarize"
+	"cliffproxy/summarize/models"
 )
 
 func must[T any](v T, err error) T {
@@ -27,7 +28,7 @@ func must[T any](v T, err error) T {
 func options(t testing.TB) Options {
 	dir := t.TempDir()
 	return Options{
-		Engine:     summarize.New(must(summarize.NewModels()), summarize.DefaultStoreBytes),
+		Engine:     summarize.New(must(models.New()), summarize.DefaultStoreBytes),
 		LedgerPath: filepath.Join(dir, "ledger.jsonl"), TokensPath: filepath.Join(dir, "tokens.json"),
 	}
 }
@@ -42,7 +43,7 @@ func event() *fastproxy.Event {
 	return &fastproxy.Event{
 		Start: time.Now(), User: "web", Session: "4c1f0a52-7d0e-4b7a-9a55-0b6f3c2d8e11", Model: "claude-opus-5-20270101",
 		Dialect: codec.Anthropic, Outcome: fastproxy.Rewritten, Status: 200, BytesIn: 900_000, BytesOut: 300_000,
-		Row: &summarize.Model{Name: "opus-5", InputPrice: 5, ReadPrice: 0.1, WritePrice: 1.25},
+		Row: &models.Model{Name: "opus-5", InputPrice: 5, ReadPrice: 0.1, WritePrice: 1.25},
 		Fold: summarize.Report{
 			OriginalTokens: 300_000, SentTokens: 100_000, NewTokens: 2000, CachedTokens: 98_000,
 			Removed: summarize.Removed{summarize.RuleANSI: 1234, summarize.RuleStale: 123_456, summarize.RuleCompact: 475_310},

@@ -17,13 +17,14 @@ import (
 	"cliffproxy/fastproxy"
 	"cliffproxy/fastproxy/monitor/savings"
 	"cliffproxy/summarize"
+	"cliffproxy/summarize/models"
 )
 
 func event() *fastproxy.Event {
 	return &fastproxy.Event{
 		Start: time.Now(), User: "web", Session: "4c1f0a52-7d0e-4b7a-9a55-0b6f3c2d8e11", Model: "claude-opus-5",
 		Dialect: codec.Anthropic, Outcome: fastproxy.Rewritten, Status: 200, BytesIn: 912_345, BytesOut: 301_234,
-		Row: &summarize.Model{InputPrice: 5, ReadPrice: 0.1, WritePrice: 1.25},
+		Row: &models.Model{InputPrice: 5, ReadPrice: 0.1, WritePrice: 1.25},
 		Fold: summarize.Report{OriginalTokens: 304_115, SentTokens: 100_411, NewTokens: 2011, CachedTokens: 98_400, Removed: summarize.Removed{
 			summarize.RuleANSI: 1234, summarize.RuleLongOutput: 20_456, summarize.RuleSuperseded: 9876,
 			summarize.RuleCap: 45_678, summarize.RuleStale: 123_456, summarize.RuleCompact: 410_411,

@@ -8,6 +8,7 @@ import (
 	"cliffproxy/fastproxy"
 	"cliffproxy/fastproxy/monitor/savings"
 	"cliffproxy/summarize"
+	"cliffproxy/summarize/models"
 )
 
 var admin = fastproxy.Caller{Admin: true}
@@ -15,7 +16,7 @@ var admin = fastproxy.Caller{Admin: true}
 func record(b *Board, user, session string, fold summarize.Report) {
 	e := &fastproxy.Event{
 		User: user, Session: session, Model: "model-" + strconv.FormatUint(fold.Conversation, 10), Fold: fold,
-		Dialect: codec.Chat, Row: &summarize.Model{ReadPrice: 0.1}, Outcome: fastproxy.Rewritten, Status: 200,
+		Dialect: codec.Chat, Row: &models.Model{ReadPrice: 0.1}, Outcome: fastproxy.Rewritten, Status: 200,
 	}
 	figures := savings.Of(e)
 	b.Record(e, &figures, true)

@@ -8,7 +8,7 @@ import (
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy"
 	"cliffproxy/fastproxy/monitor/savings"
-	"cliffproxy/summarize"
+	"cliffproxy/summarize/models"
 )
 
 const (
@@ -54,7 +54,7 @@ func (m *Metrics) seriesOf(e *fastproxy.Event) *series {
 	return s
 }
 
-func modelLabel(row *summarize.Model) string {
+func modelLabel(row *models.Model) string {
 	if row == nil {
 		return none
 	}

@@ -11,6 +11,7 @@ import (
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy"
 	"cliffproxy/summarize"
+	"cliffproxy/summarize/models"
 )
 
 // bills holds what the stand-in provider charged for a session, direct and
@@ -21,14 +22,14 @@ type bills struct {
 }
 
 func bill(t *testing.T, s *session.Session, threshold int) (b bills) {
-	models, err := summarize.NewModels()
+	table, err := models.New()
 	if err != nil {
 		t.Fatal(err)
 	}
-	engine, settings := summarize.New(models, summarize.DefaultStoreBytes), summarize.Defaults()
+	engine, settings := summarize.New(table, summarize.DefaultStoreBytes), summarize.Defaults()
 	settings.Threshold = threshold
 	// The stand-in's own prices, and its lack of a window.
-	row := &summarize.Model{Window: math.MaxInt32, ReadPrice: provider.DefaultReadPrice, WritePrice: 1.25}
+	row := &models.Model{Window: math.MaxInt32, ReadPrice: provider.DefaultReadPrice, WritePrice: 1.25}
 	var directJudge, foldedJudge provider.Judge
 	for _, body := range s.Requests() {
 		request := engine.Open(s.Dialect, nil)

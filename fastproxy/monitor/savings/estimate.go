@@ -6,6 +6,7 @@ import (
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy"
 	"cliffproxy/summarize"
+	"cliffproxy/summarize/models"
 )
 
 const (
@@ -133,7 +134,7 @@ func folded(e *fastproxy.Event, sent prompt) prompt {
 // missed reports whether the cache had lost the history that a prompt repeated.
 func missed(p prompt, repeated float64) bool { return p.read < 0.9*repeated }
 
-func window(m *summarize.Model) float64 {
+func window(m *models.Model) float64 {
 	if m.Window > 0 {
 		return float64(m.Window)
 	}
@@ -143,7 +144,7 @@ func window(m *summarize.Model) float64 {
 // pricing charges fresh tokens as the provider charged those of one reply:
 // plain, written to the cache, or written for an hour.
 type pricing struct {
-	model *summarize.Model
+	model *models.Model
 	usage codec.Usage
 }
 

@@ -6,13 +6,14 @@ import (
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy"
 	"cliffproxy/summarize"
+	"cliffproxy/summarize/models"
 )
 
 // steady is a turn between cuts: 100k tokens sent for 300k, 2k of them new.
 func steady() *fastproxy.Event {
 	return &fastproxy.Event{
 		Dialect: codec.Anthropic, Outcome: fastproxy.Rewritten, Status: 200, BytesIn: 900_000, BytesOut: 300_000,
-		Row:   &summarize.Model{Window: 1_000_000, InputPrice: 10, ReadPrice: 0.1, WritePrice: 1.25},
+		Row:   &models.Model{Window: 1_000_000, InputPrice: 10, ReadPrice: 0.1, WritePrice: 1.25},
 		Fold:  summarize.Report{OriginalTokens: 300_000, SentTokens: 100_000, NewTokens: 2000, CachedTokens: 98_000},
 		Usage: codec.Usage{CacheRead: 98_000, CacheWrite: 2000, Output: 50},
 	}

@@ -15,6 +15,7 @@ import (
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy"
 	"cliffproxy/summarize"
+	"cliffproxy/summarize/models"
 )
 
 // Cmd replays a generated session through the proxy to the stand-in provider.
@@ -65,13 +66,13 @@ func replay(threshold int) (*outcome, error) {
 	}
 	defer upstream.Close()
 
-	models, err := summarize.NewModels()
+	table, err := models.New()
 	if err != nil {
 		return nil, err
 	}
 	made := make(cuts, 1)
 	config := fastproxy.Config{
-		Engine:    summarize.New(models, summarize.DefaultStoreBytes),
+		Engine:    summarize.New(table, summarize.DefaultStoreBytes),
 		Settings:  summarize.Defaults(),
 		Upstreams: map[string]string{fastproxy.UpstreamAnthropic: upstream.URL},
 		Observers: []fastproxy.Observer{made},
@@ -91,7 +92,7 @@ func replay(threshold int) (*outcome, error) {
 
 	s := generate.Session(generate.Options{Seed: 1, Dialect: codec.Anthropic, Turns: turns})
 	o := &outcome{model: s.Model(), threshold: threshold}
-	o.Result, err = measure.NewReplayer(s).Replay(relay, measure.Options{Models: models, Each: func(step *measure.Step) {
+	o.Result, err = measure.NewReplayer(s).Replay(relay, measure.Options{Models: table, Each: func(step *measure.Step) {
 		o.points = append(o.points, point{int(step.DirectBill.Tokens), int(step.SentBill.Tokens), <-made})
 	}})
 	return o, err

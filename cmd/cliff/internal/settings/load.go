@@ -11,7 +11,7 @@ import (
 	"cliffproxy/cmd/cliff/internal/instance"
 	"cliffproxy/fastproxy"
 	"cliffproxy/fastproxy/monitor/pages"
-	"cliffproxy/summarize"
+	"cliffproxy/summarize/models"
 )
 
 // Loaded is the settings in force.
@@ -20,7 +20,7 @@ type Loaded struct {
 	// Table lists the fields of All, with their origins.
 	Table []*Setting
 
-	Models *summarize.Models
+	Models *models.Table
 	// PerModel replaces Summarize's result for the models that match.
 	PerModel         []fastproxy.ModelSettings
 	OverflowPatterns []string

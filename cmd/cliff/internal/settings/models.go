@@ -10,7 +10,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"cliffproxy/fastproxy"
-	"cliffproxy/summarize"
+	"cliffproxy/summarize/models"
 )
 
 // takeModels reads the [[models]] entries. An entry may hold settings of the
@@ -20,26 +20,26 @@ func (l *Loaded) takeModels(value any, path string) (err error) {
 	if value != nil && !ok {
 		return errors.New("models: write each entry under [[models]], with a match key")
 	}
-	var overrides []summarize.ModelOverride
+	var overrides []models.Override
 	for i, entry := range entries {
 		keys, _ := entry.(section)
 		override, err := l.takeModel(keys, path)
 		if err != nil {
 			return fmt.Errorf("[[models]] entry %d: %w", i+1, err)
 		}
-		if override != (summarize.ModelOverride{Match: override.Match}) {
+		if override != (models.Override{Match: override.Match}) {
 			overrides = append(overrides, override)
 		}
 	}
-	l.Models, err = summarize.NewModels(overrides...)
+	l.Models, err = models.New(overrides...)
 	return err
 }
 
-func (l *Loaded) takeModel(keys section, path string) (summarize.ModelOverride, error) {
+func (l *Loaded) takeModel(keys section, path string) (models.Override, error) {
 	own := l.All
 	ownTable := tableOf(&own)
 	hasSettings := false
-	var override summarize.ModelOverride
+	var override models.Override
 	var shown []string
 	err := eachKey(keys, func(name string, value any) error {
 		s := ownTable.find(name)
@@ -70,7 +70,7 @@ func (s *Setting) perModel() bool {
 }
 
 // takeOverride sets one field by its toml tag.
-func takeOverride(override *summarize.ModelOverride, name string, value any) error {
+func takeOverride(override *models.Override, name string, value any) error {
 	if text, ok := value.(string); ok && name == "window" {
 		tokens, err := fastproxy.ParseTokens(text)
 		if err != nil {

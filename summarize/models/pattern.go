@@ -1,11 +1,11 @@
-package summarize
+package models
 
 import "strings"
 
-// MatchModel reports whether a model's name fits a pattern, in which * stands
+// Match reports whether a model's name fits a pattern, in which * stands
 // for any text and a final $ for any ending that is no further version
 // number. It ignores case and takes a dot for a dash.
-func MatchModel(pattern, name string) bool {
+func Match(pattern, name string) bool {
 	// After a mismatch, the last * takes one more byte and matching resumes.
 	var afterStar, resume string
 	starred := false
@@ -31,14 +31,21 @@ func foldModelByte(c byte) byte {
 	if c == '.' {
 		return '-'
 	}
-	return lower(c)
+	if 'A' <= c && c <= 'Z' {
+		return c + 'a' - 'A'
+	}
+	return c
 }
 
 // continuesVersion tells "-6" from a date, "-0" or a word.
 func continuesVersion(ending string) bool {
 	if ending == "" || foldModelByte(ending[0]) != '-' {
-		return ending != "" && isDigit(ending[0])
+		return leadingDigits(ending) != ""
 	}
 	digits := leadingDigits(ending[1:])
 	return digits != "" && digits != "0" && len(digits) < len("2025")
+}
+
+func leadingDigits(s string) string {
+	return s[:len(s)-len(strings.TrimLeft(s, "0123456789"))]
 }

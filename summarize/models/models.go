@@ -1,4 +1,6 @@
-package summarize
+// Package models holds what is known about each model: its tokenizer, its
+// window and its prices.
+package models
 
 import (
 	_ "embed"
@@ -48,10 +50,10 @@ func (m *Model) Cost(plain, read, written float64) float64 {
 // Dollars converts a Cost. It is 0 where the model's price is unknown.
 func (m *Model) Dollars(cost float64) float64 { return cost * m.InputPrice / 1e6 }
 
-// ModelOverride changes the table for the models that Match names. A nil
+// Override changes the table for the models that Match names. A nil
 // field keeps the table's value.
-type ModelOverride struct {
-	// Match is a pattern in which * stands for any text. See MatchModel.
+type Override struct {
+	// Match is a pattern in which * stands for any text. See the function Match.
 	Match         string   `toml:"match"`
 	BytesPerToken *float64 `toml:"bytes_per_token"`
 	Window        *int     `toml:"window"`
@@ -67,7 +69,7 @@ func set[T any](field, value *T) {
 	}
 }
 
-func (o *ModelOverride) apply(m Model) Model {
+func (o *Override) apply(m Model) Model {
 	set(&m.BytesPerToken, o.BytesPerToken)
 	set(&m.Window, o.Window)
 	set(&m.InputPrice, o.InputPrice)
@@ -77,7 +79,7 @@ func (o *ModelOverride) apply(m Model) Model {
 	return m
 }
 
-func (o *ModelOverride) check() error {
+func (o *Override) check() error {
 	outside := func(value *float64, low, high float64) bool {
 		return value != nil && (math.IsNaN(*value) || *value < low || *value > high)
 	}
@@ -103,7 +105,7 @@ var modelsTOML []byte
 
 // tableRow is a row as models.toml has it.
 type tableRow struct {
-	ModelOverride
+	Override
 	Name             string   `toml:"name"`
 	Patterns         []string `toml:"patterns"`
 	Like             string   `toml:"like"`
@@ -114,10 +116,10 @@ type tableRow struct {
 	OptionalThinking *bool    `toml:"optional_thinking"`
 }
 
-// Models is the model table. It is safe for concurrent use.
-type Models struct {
+// Table is the model table. It is safe for concurrent use.
+type Table struct {
 	rows      []tableRow
-	overrides []ModelOverride
+	overrides []Override
 
 	mu   sync.RWMutex
 	seen map[string]namedModel
@@ -134,9 +136,9 @@ const (
 	maxSeenModels = 1024
 )
 
-// NewModels returns the built-in table under the given overrides, of which
+// New returns the built-in table under the given overrides, of which
 // the first that matches applies. Its error names the bad override.
-func NewModels(overrides ...ModelOverride) (*Models, error) {
+func New(overrides ...Override) (*Table, error) {
 	for _, o := range overrides {
 		if err := o.check(); err != nil {
 			return nil, fmt.Errorf("model %q: %w", o.Match, err)
@@ -148,25 +150,31 @@ func NewModels(overrides ...ModelOverride) (*Models, error) {
 	if err := toml.Unmarshal(modelsTOML, &table); err != nil {
 		return nil, err
 	}
-	return &Models{rows: table.Rows, overrides: overrides, seen: map[string]namedModel{}}, nil
+	return &Table{rows: table.Rows, overrides: overrides, seen: map[string]namedModel{}}, nil
 }
 
 // Lookup returns a model's row, which the caller must not change.
-func (t *Models) Lookup(name string) *Model { return t.find(name).row }
+func (t *Table) Lookup(name string) *Model {
+	_, row := t.Find(name)
+	return row
+}
 
-// find also returns a copy of the name that outlives the request.
-func (t *Models) find(name string) namedModel {
-	name = prefix(name, maxModelName)
+// Find is Lookup that also returns a copy of the name, cut to a bounded length.
+// The caller may keep the copy after the memory behind name has been reused.
+func (t *Table) Find(name string) (string, *Model) {
+	if len(name) > maxModelName {
+		name = strings.ToValidUTF8(name[:maxModelName], "")
+	}
 	t.mu.RLock()
 	found, ok := t.seen[name]
 	t.mu.RUnlock()
 	if ok {
-		return found
+		return found.name, found.row
 	}
 
-	matches := func(pattern string) bool { return MatchModel(pattern, name) }
+	matches := func(pattern string) bool { return Match(pattern, name) }
 	model := t.resolve(func(r tableRow) bool { return slices.ContainsFunc(r.Patterns, matches) })
-	if i := slices.IndexFunc(t.overrides, func(o ModelOverride) bool { return matches(o.Match) }); i >= 0 {
+	if i := slices.IndexFunc(t.overrides, func(o Override) bool { return matches(o.Match) }); i >= 0 {
 		model = t.overrides[i].apply(model)
 	}
 	found = namedModel{strings.Clone(name), &model}
@@ -176,10 +184,10 @@ func (t *Models) find(name string) namedModel {
 		clear(t.seen)
 	}
 	t.seen[found.name] = found
-	return found
+	return found.name, found.row
 }
 
-func (t *Models) resolve(wanted func(tableRow) bool) (m Model) {
+func (t *Table) resolve(wanted func(tableRow) bool) (m Model) {
 	r := t.rows[slices.IndexFunc(t.rows, wanted)]
 	if r.Like != "" {
 		m = t.resolve(func(other tableRow) bool { return other.Name == r.Like })

@@ -50,9 +50,10 @@ test-browser:
 	go test -count=1 -tags browser -run Dashboard ./cmd/cliff/internal/viewtest
 
 CLIENTS := .tools/clients/installed
+NODE := .tools/node/bin/node
 
 .PHONY: test-clients
-test-clients: $(CLIENTS)
+test-clients: $(CLIENTS) $(NODE)
 	go mod download
 	go test -count=1 -tags clients -exec 'unshare --net --map-root-user' ./bench/clients
 
@@ -60,3 +61,9 @@ $(CLIENTS): bench/clients/package.json
 	mkdir -p $(@D) && cp $< $(@D)
 	cd $(@D) && npm install --no-audit --no-fund --no-package-lock --ignore-scripts
 	touch $@
+
+# pi and Qwen Code need Node 22. Where the system's is older, conda-forge has one.
+$(NODE):
+	if node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)'; \
+	then mkdir -p $(@D) && ln -s "$$(command -v node)" $@; \
+	else micromamba create --yes --quiet --prefix $(abspath .tools/node) --channel conda-forge nodejs=24; fi

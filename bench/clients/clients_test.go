@@ -91,7 +91,7 @@ func TestCodex(t *testing.T) {
 }
 
 func TestPi(t *testing.T) {
-	h := newHome(t, "pi", "@mariozechner/pi-coding-agent/dist/cli.js")
+	h := newHome(t, "pi", "@earendil-works/pi-coding-agent/dist/bundle/cli.js")
 	m := newModel(t, h, func(command string) provider.Call { return call("bash", "command", command) })
 	proxy := h.Serve()
 	h.Write(".pi/agent/settings.json", `{"compaction": {"enabled": false}}`)

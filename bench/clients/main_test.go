@@ -8,7 +8,6 @@ import (
 	"log"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -55,7 +54,7 @@ func newHome(t *testing.T, name, script string) *cliffbin.Home {
 	h := cliffbin.NewHome(t)
 	installed, absErr := filepath.Abs(filepath.Join("../../.tools/clients/node_modules", script))
 	_, statErr := os.Stat(installed)
-	node, nodeErr := exec.LookPath("node")
+	node, nodeErr := filepath.Abs("../../.tools/node/bin/node")
 	if err := errors.Join(absErr, statErr, nodeErr); err != nil {
 		t.Fatalf("%v; run make test-clients", err)
 	}

@@ -103,6 +103,6 @@ func (p pricing) of(b provider.Bill, limit float64) Spending {
 	if b.Dialect == codec.Anthropic {
 		written = min(b.Written, fresh)
 	}
-	cost := p.model.Cost(fresh-written, tokens-fresh, written)
-	return Spending{Peak: int(b.Tokens), Cost: b.Cost(p.readPrice), Tokens: int(tokens), ModelCost: cost, Dollars: p.model.Dollars(cost)}
+	cost := p.model.Cost(models.Tokens{Plain: int(fresh - written), Read: int(tokens - fresh), Written: int(written)})
+	return Spending{Peak: int(b.Tokens), Cost: b.Cost(p.readPrice), Tokens: int(tokens), ModelCost: float64(cost) / models.Unit, Dollars: p.model.Dollars(cost)}
 }

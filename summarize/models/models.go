@@ -1,5 +1,6 @@
 // Package models holds what is known about each model: its tokenizer, its
-// window and its prices.
+// window and its prices. It also has the one cost model, by which the fold
+// decides and all figures are priced.
 package models
 
 import (
@@ -24,31 +25,19 @@ type Model struct {
 	MaxImageTokens  int
 	// Window is the most input tokens that the model takes, or 0 if unknown.
 	Window int
-	// InputPrice is dollars per million tokens, or 0 if unknown.
-	InputPrice float64
+	// InputPrice and OutputPrice are dollars per million tokens, or 0 if unknown.
+	InputPrice, OutputPrice float64
 	// ReadPrice and WritePrice are cache prices, as multiples of InputPrice.
 	ReadPrice, WritePrice float64
-	// A prompt of more than LongAbove tokens costs LongFactor times as much.
-	LongAbove  int
-	LongFactor float64
+	// A prompt of more than LongAbove tokens costs LongFactor times as much. So
+	// does its reply, unless LongOutputFactor is set.
+	LongAbove                    int
+	LongFactor, LongOutputFactor float64
 	// Bound is set where a thinking block's signature covers all before it.
 	Bound bool
 	// OptionalThinking is set where finished turns may go without their thinking.
 	OptionalThinking bool
 }
-
-// Cost is the price of a prompt's plain, cache-read and cache-written tokens,
-// in plain input tokens. Dollars converts it.
-func (m *Model) Cost(plain, read, written float64) float64 {
-	cost := plain + read*m.ReadPrice + written*m.WritePrice
-	if m.LongAbove > 0 && plain+read+written > float64(m.LongAbove) {
-		cost *= m.LongFactor
-	}
-	return cost
-}
-
-// Dollars converts a Cost. It is 0 where the model's price is unknown.
-func (m *Model) Dollars(cost float64) float64 { return cost * m.InputPrice / 1e6 }
 
 // Override changes the table for the models that Match names. A nil
 // field keeps the table's value.
@@ -58,6 +47,7 @@ type Override struct {
 	BytesPerToken *float64 `toml:"bytes_per_token"`
 	Window        *int     `toml:"window"`
 	InputPrice    *float64 `toml:"input_price"`
+	OutputPrice   *float64 `toml:"output_price"`
 	ReadPrice     *float64 `toml:"read_price"`
 	WritePrice    *float64 `toml:"write_price"`
 	Bound         *bool    `toml:"bound_thinking"`
@@ -73,6 +63,7 @@ func (o *Override) apply(m Model) Model {
 	set(&m.BytesPerToken, o.BytesPerToken)
 	set(&m.Window, o.Window)
 	set(&m.InputPrice, o.InputPrice)
+	set(&m.OutputPrice, o.OutputPrice)
 	set(&m.ReadPrice, o.ReadPrice)
 	set(&m.WritePrice, o.WritePrice)
 	set(&m.Bound, o.Bound)
@@ -92,6 +83,8 @@ func (o *Override) check() error {
 		return errors.New("window must be 0, for unknown, or more")
 	case outside(o.InputPrice, 0, 1e6):
 		return errors.New("input_price must be dollars per million tokens, 0 or more")
+	case outside(o.OutputPrice, 0, 1e6):
+		return errors.New("output_price must be dollars per million tokens, 0 or more")
 	case outside(o.ReadPrice, 0, 100):
 		return errors.New("read_price must be a multiple of the input price, from 0 to 100")
 	case outside(o.WritePrice, 0, 100):
@@ -113,6 +106,7 @@ type tableRow struct {
 	MaxImageTokens   *int     `toml:"max_image_tokens"`
 	LongAbove        *int     `toml:"long_above"`
 	LongFactor       *float64 `toml:"long_factor"`
+	LongOutputFactor *float64 `toml:"long_output_factor"`
 	OptionalThinking *bool    `toml:"optional_thinking"`
 }
 
@@ -191,12 +185,16 @@ func (t *Table) resolve(wanted func(tableRow) bool) (m Model) {
 	r := t.rows[slices.IndexFunc(t.rows, wanted)]
 	if r.Like != "" {
 		m = t.resolve(func(other tableRow) bool { return other.Name == r.Like })
+		// Ratios carry over from one model to the next, but dollars do not.
+		m.InputPrice = 0
+		m.OutputPrice = 0
 	}
 	m.Name = r.Name
 	set(&m.SignatureTokens, r.SignatureTokens)
 	set(&m.MaxImageTokens, r.MaxImageTokens)
 	set(&m.LongAbove, r.LongAbove)
 	set(&m.LongFactor, r.LongFactor)
+	set(&m.LongOutputFactor, r.LongOutputFactor)
 	set(&m.OptionalThinking, r.OptionalThinking)
 	return r.apply(m)
 }

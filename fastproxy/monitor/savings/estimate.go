@@ -18,8 +18,6 @@ const (
 	maxScale = 1.5
 	// minCacheable is the shortest prefix that providers cache.
 	minCacheable = 1024
-	// hourWritePrice is what a one-hour cache entry costs, in plain tokens.
-	hourWritePrice = 2
 )
 
 // Of works out one request's figures.
@@ -148,16 +146,16 @@ type pricing struct {
 	usage codec.Usage
 }
 
-func (p pricing) cost(of prompt) float64 {
-	if p.usage.CacheWrite == 0 || of.total() == 0 {
-		return p.model.Cost(of.fresh, of.read, 0)
+func (p pricing) cost(of prompt) int {
+	tokens := models.Tokens{Plain: int(math.Round(of.fresh)), Read: int(math.Round(of.read))}
+	if p.usage.CacheWrite > 0 {
+		// What follows the last cache marker is plain, however long the history.
+		written := max(tokens.Plain-p.usage.Input, 0)
+		tokens.Plain -= written
+		tokens.WrittenHour = written * p.usage.CacheWriteHour / p.usage.CacheWrite
+		tokens.Written = written - tokens.WrittenHour
 	}
-	// What follows the last cache marker is plain, however long the history.
-	plain := min(float64(p.usage.Input), of.fresh)
-	written := of.fresh - plain
-	hour := written * float64(p.usage.CacheWriteHour) / float64(p.usage.CacheWrite)
-	plainPrice := p.model.Cost(of.total(), 0, 0) / of.total()
-	return p.model.Cost(plain, of.read, written) + hour*(hourWritePrice-p.model.WritePrice)*plainPrice
+	return p.model.Cost(tokens)
 }
 
 // amount measures one prompt less another.
@@ -166,7 +164,7 @@ func (p pricing) amount(chars int, of, less prompt) Amount {
 	return Amount{
 		Chars:  chars,
 		Tokens: int(math.Round(of.total() - less.total())),
-		Cost:   int(math.Round(cost)),
+		Cost:   int(math.Round(float64(cost) / models.Unit)),
 		USD:    roundUSD(p.model.Dollars(cost)),
 	}
 }

@@ -26,8 +26,9 @@ const (
 // Failure is a provider's refusal.
 type Failure struct {
 	Kind FailureKind
-	// Limit and Count are an overflow's window and the request's size, in the
-	// provider's tokens, or 0 where it did not say. A Count comes only with a Limit.
+	// Limit and Count are the size that would have fitted and the request's size,
+	// in the provider's tokens, or 0 where it did not say. A Count comes only
+	// with a Limit.
 	Limit, Count int
 }
 
@@ -56,6 +57,8 @@ type errorWordings struct {
 	rateLimit, outputLimit, overflowCode, overflow, tooLarge *regexp.Regexp
 	// limit and count capture an overflow's figures.
 	limit, count *regexp.Regexp
+	// sum captures the input, the room asked for the output, and the window.
+	sum *regexp.Regexp
 }
 
 // They are compiled at the first refusal, not at every start.
@@ -68,30 +71,47 @@ var wordings = sync.OnceValue(func() (w errorWordings) {
 		`exceed_context_size_error`,        // llama.cpp
 		`model_max_prompt_tokens_exceeded`, // Copilot
 		`contextwindowexceedederror`,       // LiteLLM
+		`context_window_exceeded`,          // GLM
+		`prompt_too_long`,                  // gateways for Claude Code
 		`\b1261\b`,                         // GLM
 	)
 	w.overflow = anyOf(
-		`prompt is too long`,                        // Anthropic, Vertex
-		`maximum context length`,                    // vLLM, DeepSeek, OpenRouter, Mistral
-		`longer than the model.s context length`,    // SGLang
-		`input is too long`,                         // Bedrock
-		`input token count.*exceeds the maximum`,    // Gemini
-		`(exceeds|greater than) the context length`, // Ollama, LM Studio
-		`maximum prompt length`,                     // xAI
-		`exceeded model token limit`,                // Kimi
-		`context window exceeds limit`,              // MiniMax
-		`reduce the length of the messages`,         // Groq
-		`range of input length`,                     // Qwen
-		`input exceeds the context window`,          // OpenAI's Responses, where a gateway drops the code
+		`prompt is too long`,                                              // Anthropic, Vertex
+		`maximum context length`,                                          // vLLM, DeepSeek, OpenRouter, Mistral
+		`longer than the model.s context length`,                          // SGLang
+		`input is too long`,                                               // Bedrock
+		`input token count.*exceeds the maximum`,                          // Gemini
+		`(exceeds|greater than) the context length`,                       // Ollama, LM Studio
+		`maximum prompt length`,                                           // xAI
+		`exceeded model token limit`,                                      // Kimi
+		`context window exceeds limit`,                                    // MiniMax
+		`reduce the length of the messages`,                               // Groq
+		`range of input length`,                                           // Qwen
+		`input exceeds the context window`,                                // OpenAI's Responses, where a gateway drops the code
+		`exceed context limit`,                                            // Anthropic, for the input and max_tokens together
+		`prompt too long`,                                                 // Ollama
+		`prompt exceeds max length`,                                       // GLM
+		`exceeds the available context size`,                              // llama.cpp, where a gateway drops the type
+		`exceeds (the )?maximum allowed input length`,                     // Poolside, through OpenRouter
+		`but the configured context size is`,                              // DS4
+		`context length is only \d`,                                       // vLLM
+		`input length.*exceeds.*context length`,                           // vLLM
+		`input tokens exceeds maximum length`,                             // Nova on Bedrock
+		`too many input tokens`,                                           // Titan on Bedrock
+		`prompt tokens \(\d+\) exceed model maximum`,                      // OpenAI's models on Bedrock
+		`prompt token count of \d+ exceeds the limit`,                     // Copilot, where a gateway drops the code
+		`prompt_too_long|context_window_exceeded|context length exceeded`, // as gateways quote them
 		`context_length_exceeded|exceed_context_size_error|contextwindowexceedederror`, // as gateways quote them
 	)
 	w.tooLarge = anyOf(`request_too_large`, `too many (images|documents)`, `too much media`, `many-image requests`,
 		`(maximum of|at most) \d+ (image|pdf page)`, `(maximum|max) (allowed )?number of images`)
 	const n = `(\d{1,3}(?:,\d{3})+|\d+)`
 	w.limit = anyOf(`> `+n+` maximum`, `(?:context|prompt) length (?:is |of |\()(?:only )?`+n, n+` maximum context length`,
-		`tokens allowed \(`+n, `limit(?::| of) `+n, `length should be \[\d+, ?`+n)
+		`tokens allowed \(`+n, `limit(?::| of) `+n, `length should be \[\d+, ?`+n,
+		`(?:context size (?:is |\()|allowed input length of |max input tokens: |model maximum \()`+n)
 	w.count = anyOf(n+` tokens >`, `(?:resulted in|requested:?|requested about|contains|request has|total of|count of) `+n,
-		`(?:input|input length|token count) \(`+n)
+		`(?:input|input length|token count) \(`+n, `(?:prompt has |input length |token count: |prompt tokens \(|request \()`+n)
+	w.sum = regexp.MustCompile(`context limit: ` + n + ` \+ ` + n + ` > ` + n)
 	return w
 })
 
@@ -213,6 +233,14 @@ func (e *providerError) overflow(message string) Failure {
 	if limit == 0 {
 		limit, count = figure(wordings().limit, message), figure(wordings().count, message)
 	}
+	if sum := wordings().sum.FindStringSubmatch(message); sum != nil {
+		// The input may take only what max_tokens leaves of the window.
+		count = number(sum[1])
+		limit = number(sum[3]) - number(sum[2])
+		if limit <= 0 {
+			return Failure{Kind: Invalid} // no input is short enough
+		}
+	}
 	if limit == 0 || count < limit { // such a count leaves out the room for output
 		count = 0
 	}
@@ -225,7 +253,12 @@ func figure(re *regexp.Regexp, message string) int {
 	if groups == nil {
 		return 0
 	}
-	n, err := strconv.Atoi(strings.ReplaceAll(strings.Join(groups[1:], ""), ",", ""))
+	return number(strings.Join(groups[1:], ""))
+}
+
+// number reads digits that may be grouped by commas. It is 0 if they are too many.
+func number(digits string) int {
+	n, err := strconv.Atoi(strings.ReplaceAll(digits, ",", ""))
 	if err != nil {
 		return 0
 	}

@@ -1,6 +1,9 @@
 package codec
 
-import "bytes"
+import (
+	"bytes"
+	"strings"
+)
 
 // Opening is what the start of a stream has shown.
 type Opening uint8
@@ -10,6 +13,16 @@ const (
 	Undecided Opening = iota // only lifecycle events so far
 	Answering
 	FailedEarly // an error came before any output
+)
+
+// Ending says how a reply with a successful status turned out.
+type Ending uint8
+
+// The endings of a reply.
+const (
+	Unfinished Ending = iota // no closing event has passed, or the JSON is not whole
+	Complete                 // the model answered, perhaps only up to its output limit
+	Errored                  // the provider reported an error, whatever else it sent
 )
 
 // FailsInStream reports whether the dialect's provider can refuse a request
@@ -24,7 +37,8 @@ type Watcher struct {
 	usage   Usage
 	opening Opening
 	// failing and last describe the event being read, and count once it is whole.
-	failing, last, finished bool
+	failing, last bool
+	ending        Ending
 
 	stream bool
 	line   lineState
@@ -61,8 +75,8 @@ func (w *Watcher) Start(d *Dialect) { *w = Watcher{dialect: d} }
 // Opening says whether the stream has begun to answer, or failed first.
 func (w *Watcher) Opening() Opening { return w.opening }
 
-// Finished reports whether a stream's last event has passed.
-func (w *Watcher) Finished() bool { return w.finished }
+// Ending says how the reply turned out, if nothing more of it comes.
+func (w *Watcher) Ending() Ending { return w.ending }
 
 // Usage returns the counts that were seen so far.
 func (w *Watcher) Usage() Usage {
@@ -102,7 +116,7 @@ func (w *Watcher) readField(c byte) {
 	switch {
 	case c == '\n':
 		w.column, w.depth = 0, 0
-	case c == '\r' || c == ' ' && !w.stream:
+	case c == '\r' || !w.stream && strings.IndexByte(" \t\ufeff", c) >= 0:
 	case c == '{' && !w.stream:
 		w.line, w.opening = inData, Answering
 		w.open()
@@ -157,7 +171,7 @@ func (w *Watcher) punctuate(c byte) {
 			w.endEvent()
 		}
 	case 'D': // outside a string, only in Chat's [DONE]
-		w.last = w.depth == 1
+		w.last = w.last || w.depth == 1 && w.dialect == Chat
 	}
 }
 
@@ -165,7 +179,12 @@ func (w *Watcher) endEvent() {
 	if w.failing && w.opening == Undecided {
 		w.opening = FailedEarly
 	}
-	w.finished = w.finished || w.last
+	switch {
+	case w.failing:
+		w.ending = Errored
+	case w.last || !w.stream:
+		w.ending = Complete
+	}
 }
 
 func (w *Watcher) open() {
@@ -200,9 +219,26 @@ func (w *Watcher) scanString(text []byte) []byte {
 func (w *Watcher) keep(text []byte) { w.tokenLen += copy(w.token[w.tokenLen:], text) }
 
 func (w *Watcher) noteString() {
-	if w.depth != 1 || string(w.path[:w.pathEnd[1]]) != ".type" {
-		return
+	if w.depth < 1 || w.depth > maxDepth || w.pathEnd[w.depth] == w.pathEnd[w.depth-1] || w.tokenLen == 0 {
+		return // a key, an element of a list, or no text
 	}
+	value := w.token[:w.tokenLen]
+	switch string(w.path[:w.pathEnd[w.depth]]) {
+	case ".type":
+		w.noteType()
+	case ".error", ".error.message", ".error.type", ".error.code", ".choices.error.message":
+		w.failing = true
+	case ".object":
+		w.failing = w.failing || string(value) == "error"
+	case ".status", ".response.status":
+		w.failing = w.failing || string(value) == "failed"
+	case ".choices.finish_reason":
+		w.last = true
+		w.failing = w.failing || string(value) == "error"
+	}
+}
+
+func (w *Watcher) noteType() {
 	switch kind := w.token[:w.tokenLen]; string(kind) {
 	case "error", "response.failed":
 		w.failing = true
@@ -216,7 +252,7 @@ func (w *Watcher) noteString() {
 	case "message_stop":
 		w.last = true
 	case "response.created", "response.queued", "response.in_progress", "response.metadata":
-	case "response.completed", "response.incomplete":
+	case "response.completed", "response.incomplete", "response.done":
 		w.last = true
 		fallthrough
 	default:

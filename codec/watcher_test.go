@@ -10,9 +10,9 @@ import (
 
 // sighting is all that a watcher tells.
 type sighting struct {
-	usage    codec.Usage
-	opening  codec.Opening
-	finished bool
+	usage   codec.Usage
+	opening codec.Opening
+	ending  codec.Ending
 }
 
 func events(data ...string) string {
@@ -35,35 +35,35 @@ var replies = []struct {
 		"\n{\n  \"usage\": {\n\n \"input_tokens\": 1, \"cache_read_input_tokens\": 20, \"cache_creation_input_tokens\": 300,\n" +
 			`"cache_creation":{"ephemeral_5m_input_tokens":100,"ephemeral_1h_input_tokens":200},"iterations":[{"input_tokens":9}],"output_tokens":4},` +
 			`"content":[{"type":"tool_use","input":{"usage":{"input_tokens":9}}}]}`,
-		sighting{codec.Usage{Input: 1, CacheRead: 20, CacheWrite: 300, CacheWriteHour: 200, Output: 4}, codec.Answering, false},
+		sighting{codec.Usage{Input: 1, CacheRead: 20, CacheWrite: 300, CacheWriteHour: 200, Output: 4}, codec.Answering, codec.Complete},
 	},
 	{
 		"Anthropic stream", codec.Anthropic,
 		events(`{"type":"message_start","message":{"usage":{"input_tokens":5,"cache_read_input_tokens":60,"output_tokens":1}}}`, textDelta,
 			`{"type":"message_delta","usage":{"input_tokens":0,"cache_read_input_tokens":null,"output_tokens":70}}`, `{"type":"message_stop"}`),
-		sighting{codec.Usage{Input: 5, CacheRead: 60, Output: 70}, codec.Undecided, true},
+		sighting{codec.Usage{Input: 5, CacheRead: 60, Output: 70}, codec.Undecided, codec.Complete},
 	},
 	{"Anthropic stream, cut short", codec.Anthropic, events(textDelta) + `data: {"type":"message_stop"`, sighting{}},
 	{
 		"Chat stream", codec.Chat,
 		strings.ReplaceAll(events(`{"choices":[{"delta":{"content":"a"}}],"usage":null}`,
 			"{\"choices\":[],\"usage\":\ndata: "+`{"prompt_tokens":100,"completion_tokens":7.0,"prompt_tokens_details":{"cached_tokens":60,"cache_write_tokens":30}}}`, "[DONE]"), "\n", "\r\n"),
-		sighting{codec.Usage{Input: 10, CacheRead: 60, CacheWrite: 30, Output: 7}, codec.Undecided, true},
+		sighting{codec.Usage{Input: 10, CacheRead: 60, CacheWrite: 30, Output: 7}, codec.Undecided, codec.Complete},
 	},
 	{
 		"DeepSeek JSON", codec.Chat, `{"usage":{"prompt_tokens":100,"prompt_cache_hit_tokens":64,"completion_tokens":-1}}`,
-		sighting{codec.Usage{Input: 36, CacheRead: 64}, codec.Answering, false},
+		sighting{codec.Usage{Input: 36, CacheRead: 64}, codec.Answering, codec.Complete},
 	},
 	{
 		"Responses stream", codec.Responses,
 		events(responseCreated, `{"type":"response.output_text.delta","delta":"a"}`,
 			`{"response":{"usage":{"input_tokens":100,"input_tokens_details":{"cached_tokens":90},"output_tokens":8,"output_tokens_details":{"reasoning_tokens":3}}},"type":"response.completed"}`),
-		sighting{codec.Usage{Input: 10, CacheRead: 90, Output: 8}, codec.Answering, true},
+		sighting{codec.Usage{Input: 10, CacheRead: 90, Output: 8}, codec.Answering, codec.Complete},
 	},
 	{"only lifecycle events", codec.Responses, events(`{"type":"codex.rate_limits"}`, responseCreated, `{"type":"response.in_progress"}`), sighting{}},
 	{"half a failure", codec.Responses, events(responseCreated) + `data: {"type":"response.failed","response":{}`, sighting{}},
-	{"a failure", codec.Responses, events(responseCreated, `{"type":"response.failed","response":{}}`), sighting{opening: codec.FailedEarly}},
-	{"a failure after output", codec.Responses, events(`{"type":"response.reasoning_summary_text.delta"}`, `{"type":"error"}`), sighting{opening: codec.Answering}},
+	{"a failure", codec.Responses, events(responseCreated, `{"type":"response.failed","response":{}}`), sighting{opening: codec.FailedEarly, ending: codec.Errored}},
+	{"a failure after output", codec.Responses, events(`{"type":"response.reasoning_summary_text.delta"}`, `{"type":"error"}`), sighting{opening: codec.Answering, ending: codec.Errored}},
 }
 
 func watch(d *codec.Dialect, reply []byte, pieceSize int) sighting {
@@ -72,7 +72,7 @@ func watch(d *codec.Dialect, reply []byte, pieceSize int) sighting {
 	for piece := range slices.Chunk(reply, pieceSize) {
 		w.Feed(piece)
 	}
-	return sighting{w.Usage(), w.Opening(), w.Finished()}
+	return sighting{w.Usage(), w.Opening(), w.Ending()}
 }
 
 func TestWatcherReadsAReplyCutAnywhere(t *testing.T) {
@@ -80,6 +80,56 @@ func TestWatcherReadsAReplyCutAnywhere(t *testing.T) {
 		for size := 1; size <= len(test.text); size++ {
 			if got := watch(test.dialect, []byte(test.text), size); got != test.want {
 				t.Fatalf("%s in pieces of %d: got %+v, want %+v", test.name, size, got, test.want)
+			}
+		}
+	}
+}
+
+func TestHowAReplyEnds(t *testing.T) {
+	const (
+		chatText = `{"choices":[{"delta":{"content":"error"},"finish_reason":null}],"error":null}`
+		chatStop = `{"choices":[{"delta":{},"finish_reason":"stop"}]}`
+		overload = `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`
+	)
+	for _, test := range []struct {
+		name    string
+		dialect *codec.Dialect
+		text    string
+		want    codec.Ending
+	}{
+		{"an error event", codec.Anthropic, events(textDelta, overload), codec.Errored},
+		{"an error, then the closing event", codec.Anthropic, events(overload, `{"type":"message_stop"}`), codec.Errored},
+		{"no closing event", codec.Anthropic, events(textDelta), codec.Unfinished},
+		{"another dialect's closing event", codec.Anthropic, events(textDelta, "[DONE]"), codec.Unfinished},
+		{"an error as JSON", codec.Anthropic, overload, codec.Errored},
+		{"a call that speaks of errors", codec.Anthropic, `{"type":"message","content":[{"type":"error","input":{"error":"x"}}]}`, codec.Complete},
+		{"half of the JSON", codec.Anthropic, `{"type":"message","content":[`, codec.Unfinished},
+		{"JSON after a byte order mark", codec.Anthropic, "\ufeff" + `{"type":"message"}`, codec.Complete},
+		{"a web page", codec.Anthropic, "<html>Sign in</html>", codec.Unfinished},
+		{"nothing", codec.Anthropic, "", codec.Unfinished},
+
+		{"no closing event", codec.Chat, events(chatText), codec.Unfinished},
+		{"a blank finish_reason", codec.Chat, events(`{"choices":[{"finish_reason":""}]}`), codec.Unfinished},
+		{"a finish_reason alone", codec.Chat, events(chatText, chatStop), codec.Complete},
+		{"[DONE] alone", codec.Chat, events(chatText, "[DONE]"), codec.Complete},
+		{"an error, then [DONE]", codec.Chat, events(chatText, `{"error":{"message":"Overloaded","code":502}}`, "[DONE]"), codec.Errored},
+		{"an error after the finish_reason", codec.Chat, events(chatStop, `{"error":"out of memory"}`), codec.Errored},
+		{"error as the finish_reason", codec.Chat, events(`{"choices":[{"finish_reason":"error"}]}`, "[DONE]"), codec.Errored},
+		{"an error in a choice", codec.Chat, `{"choices":[{"error":{"code":502,"message":"down"}}]}`, codec.Errored},
+		{"an error as JSON", codec.Chat, "\n\n" + `{"error":{"message":"Overloaded"}}`, codec.Errored},
+		{"vLLM's error", codec.Chat, `{"object":"error","message":"no room"}`, codec.Errored},
+		{"a blank error", codec.Chat, `{"error":{"message":"","code":0},"choices":[]}`, codec.Complete},
+
+		{"no closing event", codec.Responses, events(responseCreated), codec.Unfinished},
+		{"the output limit", codec.Responses, events(`{"type":"response.incomplete","response":{"status":"incomplete","error":null}}`), codec.Complete},
+		{"a failed tool of the server's", codec.Responses, events(`{"type":"response.output_item.done","item":{"status":"failed","error":"x"}}`, `{"type":"response.completed"}`), codec.Complete},
+		{"a closing event that says failed", codec.Responses, events(`{"type":"response.done","response":{"status":"failed"}}`), codec.Errored},
+		{"a failure as JSON", codec.Responses, `{"object":"response","status":"failed","error":null}`, codec.Errored},
+		{"an answer as JSON", codec.Responses, `{"object":"response","status":"completed","error":null}`, codec.Complete},
+	} {
+		for size := 1; size <= len(test.text)+1; size++ {
+			if got := watch(test.dialect, []byte(test.text), size).ending; got != test.want {
+				t.Fatalf("%s, %s, in pieces of %d: got %v, want %v", test.dialect.Name, test.name, size, got, test.want)
 			}
 		}
 	}

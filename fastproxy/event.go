@@ -55,7 +55,7 @@ const (
 	Shadowed  Outcome = "shadow"    // left alone; Fold says what would have been sent
 	Passed    Outcome = "passed"    // not a conversation
 	Refused   Outcome = "refused"   // answered by the proxy, for Reason
-	Failed    Outcome = "failed"    // the upstream or the client broke off
+	Failed    Outcome = "failed"    // one side broke off, or a 200 held no answer
 )
 
 // Recovery is one replay after a refusal.

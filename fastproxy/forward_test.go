@@ -128,7 +128,7 @@ func TestTheEnvironmentsProxy(t *testing.T) {
 	server, trust := serveTLS(t, upstream)
 	gateway := &recorder{}
 	gatewayURL := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		gateway.ServeHTTP(w, r)
+		gateway.ServeHTTP(httptest.NewRecorder(), r)
 		if r.Header.Get("Proxy-Authorization") != "Basic bWU6cEBzcw==" {
 			w.WriteHeader(http.StatusProxyAuthRequired)
 		} else if r.Method == http.MethodConnect {

@@ -1,6 +1,7 @@
 package fastproxy
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"fmt"
@@ -174,7 +175,7 @@ func (r *rig) post(path, body string, headers ...string) answer {
 // recorder is an upstream that keeps each request, and lets a script answer it.
 type recorder struct {
 	// script answers request n, counted from 0. Without one, or if it writes
-	// nothing, the answer is an empty 200.
+	// nothing, the answer is a 200 with an empty object.
 	script func(w http.ResponseWriter, n int, body string)
 
 	mu   sync.Mutex
@@ -192,10 +193,42 @@ func (rec *recorder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	n := len(rec.seen)
 	rec.seen = append(rec.seen, recorded{r, string(body)})
 	rec.mu.Unlock()
+	scripted := &notingWriter{ResponseWriter: w}
 	if rec.script != nil {
-		rec.script(w, n, string(body))
+		rec.script(scripted, n, string(body))
+	}
+	if !scripted.written {
+		fmt.Fprint(w, "{}")
 	}
 }
+
+// notingWriter notes whether a script has answered.
+type notingWriter struct {
+	http.ResponseWriter
+	written bool
+}
+
+func (w *notingWriter) WriteHeader(status int) {
+	w.written = true
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w *notingWriter) Write(p []byte) (int, error) {
+	w.written = true
+	return w.ResponseWriter.Write(p)
+}
+
+func (w *notingWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	w.written = true
+	return http.NewResponseController(w.ResponseWriter).Hijack()
+}
+
+func (w *notingWriter) Flush() {
+	w.written = true
+	_ = http.NewResponseController(w.ResponseWriter).Flush()
+}
+
+func (w *notingWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 func (rec *recorder) all() []recorded {
 	rec.mu.Lock()

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 
+	"cliffproxy/codec"
 	"cliffproxy/fastproxy/internal/upstream"
 	"cliffproxy/fastproxy/internal/wire"
 )
@@ -51,6 +52,7 @@ func (x *exchange) relay(r *reply) *fault {
 			return x.cutShort(r, errBrokeOff.at(x.upstream, broken))
 		}
 		if in.Done() {
+			x.noteEnding(r)
 			return nil
 		}
 		c.enter(awaitingBody)
@@ -61,8 +63,9 @@ func (x *exchange) relay(r *reply) *fault {
 // hang up as soon as they have the last event, and that is none.
 func (x *exchange) cutShort(r *reply, seen *fault) *fault {
 	f := x.blame(seen)
-	if f == errClientLeft && r.watcher.Finished() {
+	if f == errClientLeft && r.watcher.Ending() != codec.Unfinished {
 		x.closing = true
+		x.noteEnding(r)
 		return nil
 	}
 	return f

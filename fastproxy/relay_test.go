@@ -27,8 +27,9 @@ func TestEachEventIsRelayedBeforeTheNextExists(t *testing.T) {
 		expect(t, body, event)
 		server.say("\r\n")
 	}
-	server.say("0\r\nX-Trailer: 1\r\n\r\n")
-	equal(t, readAll(t, body), "")
+	const last = "data: {\"type\":\"message_stop\"}\n\n"
+	server.say(chunk(last) + "0\r\nX-Trailer: 1\r\n\r\n")
+	equal(t, readAll(t, body), last)
 	equal(t, r.event().Outcome, Untouched)
 }
 

@@ -96,7 +96,7 @@ func TestAClientThatLeavesInALongNewHistoryLeavesNothingBehind(t *testing.T) {
 	r := newRig(t, &recorder{})
 	request := rawPost(messagesPath, string(longSession(codec.Anthropic, 300).Last()))
 	client := r.dial().say(request[:len(request)/2])
-	eventually(t, "the engine to borrow memory", func() bool { return r.proxy.buffers.Lent() >= 2*len(request) })
+	eventually(t, "the body has its buffer", func() bool { return r.proxy.buffers.Lent() > 0 })
 	client.Close()
 	equal(t, r.event().Reason, errClientLeft.reason)
 	equal(t, r.proxy.buffers.Lent(), 0)

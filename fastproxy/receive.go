@@ -25,8 +25,6 @@ type body struct {
 	raw []byte // as it came
 	// decoded is nil unless raw was compressed.
 	decoded []byte
-	// lent is what the engine has borrowed.
-	lent []byte
 }
 
 func (b *body) plain() []byte {
@@ -52,9 +50,6 @@ func (x *exchange) receive() *fault {
 	}
 
 	encoding := contentCoding(x.header.ContentEncoding())
-	if x.body.raw != nil && encoding == "" {
-		x.guard(func() { x.fold.request.Expect(in.Length()) })
-	}
 	for !in.Done() {
 		x.enter(receiving)
 		raw := x.body.raw
@@ -141,6 +136,5 @@ func (x *exchange) releaseRequest() {
 	x.closeFold()
 	x.proxy.buffers.Put(x.body.raw)
 	x.proxy.buffers.Put(x.body.decoded)
-	x.proxy.buffers.Put(x.body.lent)
 	x.body = body{}
 }

@@ -43,9 +43,6 @@ func (x *exchange) relay(r *reply) *fault {
 			x.keepScratch(head)
 			x.proxy.buffers.Put(r.held)
 			head, r.held = nil, nil
-			if x.body.lent != nil {
-				wire.Yield() // a long new history takes a millisecond to enter in the trie
-			}
 			x.releaseRequest() // a stream can last minutes, and nothing is replayed now
 		}
 		if broken != nil {

@@ -39,7 +39,6 @@ var credentialHeaders = []string{"Authorization", "X-Api-Key", "Api-Key", "X-Goo
 // the request is not closed, lest it hand damaged state to the next.
 func (x *exchange) guard(call func()) {
 	if x.fold.request != nil && !x.proxy.survive("rewriting a request", call) {
-		x.fold.request.Abandon()
 		x.fold.request = nil
 		x.abandonFold(reasonRewriteFailed)
 	}
@@ -55,13 +54,6 @@ func (x *exchange) openFold() {
 		x.abandonFold(reasonRewriteFailed)
 	}
 	x.keepScratch(caller)
-	x.guard(func() { x.fold.request.BorrowFrom(x) })
-}
-
-// Lend implements summarize.Lender.
-func (x *exchange) Lend(n int) []byte {
-	x.body.lent = x.proxy.buffers.Advance(n)
-	return x.body.lent
 }
 
 func (x *exchange) feedFold() { x.guard(func() { x.fold.request.Feed(x.body.raw) }) }

@@ -215,7 +215,7 @@ func converse(r *rig, upstream *thinker, cursor *session.Cursor, from, to int, h
 		}
 		all = append(all, a.event.Recoveries...)
 		var judge provider.Judge
-		_, err := judge.Read(codec.Anthropic, await(r, upstream.accepted), 0)
+		_, err := judge.Read(codec.Anthropic, await(r, upstream.accepted))
 		must(r, err)
 		next := &cursor.Messages[cursor.Boundary(k)]
 		*next = judge.Sign(*next)

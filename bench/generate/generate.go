@@ -75,7 +75,8 @@ func Session(o Options) *session.Session {
 		t.odd = o.Odd && d.chance(25)
 		for _, a := range actions {
 			c := client.call(a)
-			if c.id = "call_" + d.hex(20); t.thinking != "" {
+			c.id = "call_" + d.hex(20)
+			if t.thinking != "" {
 				c.id += provider.ThoughtMark
 			}
 			t.calls = append(t.calls, c)

@@ -162,7 +162,8 @@ func (w *work) edit() action {
 	end := min(start+w.between(3, 12), len(f.lines))
 	a := action{kind: edit, path: f.path, old: f.lines[start:end]}
 	a.lines = slices.Concat(a.old[:2], w.code(w.between(1, 3)), a.old[len(a.old)-1:])
-	if a.failed = w.chance(4); !a.failed {
+	a.failed = w.chance(4)
+	if !a.failed {
 		f.lines, f.fresh = slices.Concat(f.lines[:start], a.lines, f.lines[end:]), false
 	}
 	return a
@@ -178,7 +179,8 @@ func (w *work) grep() action {
 			}
 		}
 	}
-	if a.output = strings.Join(matches, "\n"); matches == nil {
+	a.output = strings.Join(matches, "\n")
+	if matches == nil {
 		a.output = "No matches found"
 	}
 	return a

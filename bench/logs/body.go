@@ -3,10 +3,10 @@ package logs
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 
-	"github.com/bytedance/sonic"
 	"github.com/zeebo/xxh3"
 
 	"cliffproxy/bench/session"
@@ -34,7 +34,7 @@ func (b *bodies) add(rec record) {
 	}
 	var file dump.File
 	header := wire.Object(wire.Set(wire.Set(rec, "before", nil), "after", nil)...)
-	if err := sonic.Unmarshal(header, &file); err != nil || file.Version > dump.Version {
+	if err := json.Unmarshal(header, &file); err != nil || file.Version > dump.Version {
 		b.skip(Unknown, fmt.Sprintf("debug file of version %s", rec.raw("cliff_dump")))
 		return
 	}
@@ -70,7 +70,8 @@ func (b *bodies) addBody(l *Log, body []byte, d *codec.Dialect) {
 		chain = wire.Mix(chain, b.memo.Message(s.Dialect, raw).Hash)
 		h.push(raw, chain)
 	}
-	if l.Parts = []*Part{h.part(s)}; l.Turns() == 0 {
+	l.Parts = []*Part{h.part(s)}
+	if l.Turns() == 0 {
 		b.skip(NotATurn, "only model output")
 	}
 	b.found = append(b.found, l)

@@ -76,7 +76,8 @@ func (c *claudeLog) add(rec record) {
 		t = &c.subagents
 	}
 	l := linkOf(rec, "uuid", "parentUuid", e)
-	if l.isRoot = l.isRoot || e.compaction != nil; l.isRoot || t.written == nil {
+	l.isRoot = l.isRoot || e.compaction != nil
+	if l.isRoot || t.written == nil {
 		l.value.time, c.project = rec.time("timestamp"), cmp.Or(c.project, rec.text("cwd"))
 	}
 	t.add(l)

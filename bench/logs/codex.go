@@ -57,7 +57,7 @@ func (c *codexLog) add(rec record) {
 		}
 	case kind == "compacted":
 		c.compact(rec.child("payload"))
-	case kind == "event_msg" && isRollback(rec.raw("payload")):
+	case kind == "event_msg" && rec.child("payload").text("type") == "thread_rolled_back":
 		c.rollBack(rec.child("payload").number("num_turns"))
 	// The first versions wrote a bare header and bare items.
 	case kind == "" && rec.has("id"):
@@ -67,12 +67,6 @@ func (c *codexLog) add(rec record) {
 	default:
 		c.skipRecord(kind, codexBookkeeping)
 	}
-}
-
-// isRollback spares parsing the other events, which are half of a log.
-func isRollback(event []byte) bool {
-	const name = "thread_rolled_back"
-	return len(event) < 1000 && bytes.Contains(event, []byte(name)) && object(event).text("type") == name
 }
 
 func (c *codexLog) current() *codexStretch { return c.stretches[len(c.stretches)-1] }
@@ -182,7 +176,7 @@ func (c *codexLog) readBase(id string, endOrdinal int) {
 		// What is skipped there is noted when that file is read for itself.
 		own := c.place
 		c.place, c.bases = &place{path: path}, append(c.bases, path)
-		for rec := range records(f, new([]byte), c.place) {
+		for rec := range records(f, c.place) {
 			if rec.number("ordinal") >= endOrdinal {
 				break
 			}
@@ -222,7 +216,8 @@ func (c *codexLog) logs() []*Log {
 			models[model]++
 		}
 		p := s.answered(codec.Responses, cmp.Or(models.winner(c.place), c.model), c.place)
-		if p.OwnPrompt = c.instructions != nil; p.OwnPrompt && !holds(p.Messages, c.instructions) {
+		p.OwnPrompt = c.instructions != nil
+		if p.OwnPrompt && !holds(p.Messages, c.instructions) {
 			p.Fields = wire.Set(p.Fields, "instructions", c.instructions)
 		}
 		c.log.Parts = append(c.log.Parts, p)

@@ -7,24 +7,22 @@ import (
 	"io"
 	"iter"
 
-	"github.com/bytedance/sonic/decoder"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"cliffproxy/bench/wire"
 )
 
-const (
-	// maxRecordBytes bounds a line or a request body, as decompressed.
-	maxRecordBytes = 256 << 20
-	bufferBytes    = 1 << 20
-)
+// maxRecordBytes bounds a line or a request body, as decompressed.
+const maxRecordBytes = 256 << 20
 
 var errTooLong = errors.New("a record is over 256 MiB")
 
 // records yields a file's JSON objects: one a line, or one over many lines.
 // It notes at the place what it cannot read.
-func records(content io.Reader, buffer *[]byte, at *place) iter.Seq[record] {
+func records(content io.Reader, at *place) iter.Seq[record] {
 	return func(yield func(record) bool) {
 		text, err := unpack(content)
 		if err != nil {
@@ -32,17 +30,15 @@ func records(content io.Reader, buffer *[]byte, at *place) iter.Seq[record] {
 			return
 		}
 		defer text.Close()
-		if *buffer == nil {
-			*buffer = make([]byte, bufferBytes)
-		}
 		var split splitter
 		lines := bufio.NewScanner(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))
-		lines.Buffer(*buffer, maxRecordBytes)
+		lines.Buffer(nil, maxRecordBytes)
 		lines.Split(split.next)
 		for at.line = 1; lines.Scan(); at.line++ {
 			for rest := trim(lines.Bytes()); len(rest) > 0; rest = trim(rest) {
 				var rec record
-				if rec, rest = firstRecord(rest); rec == nil {
+				rec, rest = firstRecord(rest)
+				if rec == nil {
 					at.skip(split.fault(), "")
 				} else if !yield(rec) {
 					return
@@ -66,10 +62,9 @@ func firstRecord(line []byte) (rec record, rest []byte) {
 	if rec = object(line); rec != nil {
 		return rec, nil
 	}
-	if start, end := decoder.Skip(line); start == 0 && end < len(line) {
-		if rec = object(line[:end]); rec != nil {
-			return rec, line[end:]
-		}
+	first, _ := wire.NewDecoder(line).ReadValue() // nil if the line starts with no JSON
+	if rec = object(first); rec != nil {
+		return rec, line[len(first):]
 	}
 	return nil, nil
 }
@@ -103,13 +98,15 @@ func (s *splitter) next(data []byte, atEOF bool) (advance int, token []byte, err
 		return 0, nil, nil
 	}
 	if s.indented {
-		if s.indented = false; object(data) != nil {
+		s.indented = false
+		if object(data) != nil {
 			return len(data), data, nil
 		}
 	}
 	line := data
 	n := bytes.IndexByte(data[s.searched:], '\n')
-	if s.unended = n < 0; !s.unended {
+	s.unended = n < 0
+	if !s.unended {
 		line = data[:s.searched+n+1]
 	} else if !atEOF {
 		s.searched = len(data)
@@ -118,7 +115,8 @@ func (s *splitter) next(data []byte, atEOF bool) (advance int, token []byte, err
 	s.searched = 0
 	if first := bytes.TrimSpace(line); !s.started && len(first) > 0 {
 		s.started = true
-		if s.indented = first[0] == '{' && bytes.ContainsAny(first[len(first)-1:], "{[,"); s.indented {
+		s.indented = first[0] == '{' && bytes.ContainsAny(first[len(first)-1:], "{[,")
+		if s.indented {
 			return s.next(data, atEOF)
 		}
 	}

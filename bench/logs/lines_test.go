@@ -76,7 +76,7 @@ func TestDamageCostsOnlyItsLine(t *testing.T) {
 }
 
 func TestALineLongerThanTheBuffer(t *testing.T) {
-	long := strings.Repeat("x", 2*bufferBytes)
+	long := strings.Repeat("x", 2<<20)
 	logs, _ := read(claudeLine("user", "u1", "", long) + claudeLine("assistant", "a1", "u1", "Hello"))
 	if !strings.Contains(outline(logs), "["+long+"] [Hello]") {
 		t.Error("the line was not read whole")

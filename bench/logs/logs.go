@@ -78,8 +78,7 @@ type Reader struct {
 	// Files is where to look first for a log that another one continues.
 	Files []File
 
-	buffer []byte
-	memo   wire.Memo
+	memo wire.Memo
 }
 
 // Read returns the conversations in a file, and what it left out. Nothing in
@@ -104,7 +103,7 @@ type format interface {
 func (r *Reader) read(path string, content io.Reader) ([]*Log, Skips) {
 	at := &place{path: path}
 	var f format
-	for rec := range records(content, &r.buffer, at) {
+	for rec := range records(content, at) {
 		if f == nil {
 			f = r.formatOf(rec, at)
 		}

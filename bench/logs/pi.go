@@ -155,7 +155,8 @@ func (p *piLog) addPart(entries []int, carried int) {
 		}
 	}
 	part := h.answered(dialect.Dialect, model, p.place)
-	if part.OwnPrompt = true; dialect.promptField != "" {
+	part.OwnPrompt = true
+	if dialect.promptField != "" {
 		part.Session = part.With(dialect.promptField, piPrompt())
 	}
 	p.log.Parts = append(p.log.Parts, part)

@@ -1,7 +1,6 @@
 package logs
 
 import (
-	"bytes"
 	"encoding/json"
 	"time"
 
@@ -34,13 +33,7 @@ func (r record) child(name string) record { return object(r.raw(name)) }
 
 func (r record) flag(name string) bool { return string(r.raw(name)) == "true" }
 
-func (r record) text(name string) string {
-	raw := r.raw(name)
-	if len(raw) >= 2 && raw[0] == '"' && bytes.IndexByte(raw, '\\') < 0 {
-		return string(raw[1 : len(raw)-1])
-	}
-	return decode[string](raw)
-}
+func (r record) text(name string) string { return wire.String(r, name) }
 
 func (r record) number(name string) int {
 	n, _ := decode[json.Number](r.raw(name)).Float64() // 0 if absent

@@ -17,9 +17,9 @@ import (
 // editor is a proxy that replaces text in every request.
 type editor struct{ old, new string }
 
-func (e editor) Forward(_ *codec.Dialect, body []byte, sent func(measure.Forwarded)) error {
-	sent(measure.Forwarded{Parts: [][]byte{bytes.Replace(body, []byte(e.old), []byte(e.new), 1)}})
-	return nil
+func (e editor) Forward(q measure.Request, upstream *bytes.Buffer) (measure.Forwarded, error) {
+	upstream.Write(bytes.Replace(q.Body, []byte(e.old), []byte(e.new), 1))
+	return measure.Forwarded{}, nil
 }
 
 // lateEditor edits only the requests that hold some later text.
@@ -28,11 +28,11 @@ type lateEditor struct {
 	from string
 }
 
-func (e lateEditor) Forward(d *codec.Dialect, body []byte, sent func(measure.Forwarded)) error {
-	if !bytes.Contains(body, []byte(e.from)) {
-		return editor{}.Forward(d, body, sent)
+func (e lateEditor) Forward(q measure.Request, upstream *bytes.Buffer) (measure.Forwarded, error) {
+	if !bytes.Contains(q.Body, []byte(e.from)) {
+		return editor{}.Forward(q, upstream)
 	}
-	return e.editor.Forward(d, body, sent)
+	return e.editor.Forward(q, upstream)
 }
 
 // readThenEdit has four requests. Turn 2 reuses four phrases of what turn 0 read.
@@ -72,18 +72,18 @@ func TestAProxyThatChangesNothing(t *testing.T) {
 func TestATurnIsBlindWithoutOverAQuarterOfItsPhrases(t *testing.T) {
 	for _, test := range []struct {
 		lost    string
-		missing []string
+		missing int
 		blind   int
 	}{
-		{" w9", []string{"é4 w5 w6 w7 w8 w9"}, 0},
-		{" w8 w9", []string{`w3\té4 w5 w6 w7 w8`, "é4 w5 w6 w7 w8 w9"}, 1},
+		{" w9", 1, 0},
+		{" w8 w9", 2, 1},
 	} {
-		var missing []string
+		missing := 0
 		result := replay(t, readThenEdit(t), editor{test.lost, ""}, measure.Options{Each: func(step *measure.Step) {
-			missing = append(missing, step.Missing...)
+			missing += step.Missing
 		}})
-		if result.Blind != test.blind || !slices.Equal(missing, test.missing) {
-			t.Errorf("without %q: %d blind, missing %q", test.lost, result.Blind, missing)
+		if result.Blind != test.blind || missing != test.missing {
+			t.Errorf("without %q: %d blind, missing %d", test.lost, result.Blind, missing)
 		}
 	}
 }

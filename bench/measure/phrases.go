@@ -1,218 +1,136 @@
 package measure
 
 import (
-	"math/bits"
+	"iter"
+	"slices"
+	"strings"
 	"unicode"
-	"unicode/utf8"
+
+	"github.com/zeebo/xxh3"
 
 	"cliffproxy/bench/wire"
 )
 
-const (
-	phraseWords = 6
-	// A phrase's hash is a polynomial in its words' hashes, so that it can roll.
-	multiplier = 0x9e3779b97f4a7c15
-	leaving    = multiplier * multiplier * multiplier * multiplier * multiplier * multiplier % (1 << 64)
-)
+const phraseWords = 6
 
-// asciiWord has a bit for each digit and letter, and for the underscore.
-var asciiWord = [2]uint64{0x03ff000000000000, 0x07fffffe87fffffe}
+// escapes reads the escapes that stand for a line break and a tab as such.
+var escapes = strings.NewReplacer(`\n`, "\n", `\t`, "\t")
 
-// eachPhrase visits every six words in a row on one line. A backslash with an
-// n ends a line, and one with a t parts two words.
-func eachPhrase(text string, visit func(hash uint64, phrase string)) {
-	var (
-		hashes [phraseWords]uint64
-		starts [phraseWords]int
-		words  int // on this line
-		phrase uint64
-	)
-	for i := 0; i < len(text); {
-		end, word := readWord(text, i)
-		if end > i {
-			slot := words % phraseWords
-			if phrase = phrase*multiplier + word; words >= phraseWords {
-				phrase -= hashes[slot] * leaving
+func partsWords(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsNumber(r) }
+
+// phrases yields the hash of every six words in a row on one line.
+func phrases(text string) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		var words []uint64
+		for line := range strings.Lines(escapes.Replace(text)) {
+			words = words[:0]
+			for word := range strings.FieldsFuncSeq(line, partsWords) {
+				words = append(words, xxh3.HashString(word))
 			}
-			hashes[slot], starts[slot] = word, i
-			if words++; words >= phraseWords {
-				visit(phrase, text[starts[words%phraseWords]:end])
+			for end := phraseWords; end <= len(words); end++ {
+				var hash uint64
+				for _, word := range words[end-phraseWords : end] {
+					hash = wire.Mix(hash, word)
+				}
+				if !yield(hash) {
+					return
+				}
 			}
-			if i = end; i == len(text) {
-				return
-			}
-		}
-		c := text[i]
-		if i++; c == '\\' && i < len(text) && (text[i] == 'n' || text[i] == 't') {
-			if text[i] == 'n' {
-				c = '\n'
-			}
-			i++
-		}
-		if c == '\n' {
-			words, phrase = 0, 0
 		}
 	}
-}
-
-// readWord returns the end and the hash of the word that starts at i, if one does.
-func readWord(text string, i int) (end int, hash uint64) {
-	for i < len(text) {
-		r, size := rune(text[i]), 1
-		if r >= utf8.RuneSelf {
-			if r, size = utf8.DecodeRuneInString(text[i:]); !unicode.IsLetter(r) && !unicode.IsNumber(r) {
-				break
-			}
-		} else if asciiWord[r>>6&1]>>(r&63)&1 == 0 {
-			break
-		}
-		hash, i = (hash+uint64(r))*multiplier, i+size
-	}
-	return i, hash ^ hash>>32
 }
 
 // phraseIndex numbers the phrases of a session's tool calls. No other phrase
 // can be reused, so no other is tracked.
 type phraseIndex struct {
-	ids   map[uint64]int32
-	texts []string
-	// sieve has a bit set for each key of ids, and spares most phrases the map.
-	sieve []uint64
-	// held remembers which of the phrases a message holds, by its hash.
-	held map[uint64][]int32
+	ids map[uint64]int
+	// held remembers which of the phrases a message holds, by the message's hash.
+	held map[uint64][]int
 	// reused holds, at the index where a turn begins, the phrases that it reuses.
-	reused map[int][]int32
+	reused map[int][]int
 }
 
 func newPhraseIndex(history []*wire.Message) *phraseIndex {
-	x := &phraseIndex{ids: map[uint64]int32{}, held: map[uint64][]int32{}, reused: map[int][]int32{}}
-	called := make([][]int32, len(history))
+	x := &phraseIndex{ids: map[uint64]int{}, held: map[uint64][]int{}, reused: map[int][]int{}}
+	called := make([][]int, len(history))
 	for i, m := range history {
 		called[i] = x.addCalls(m)
 	}
-	x.sieve = make([]uint64, 1<<bits.Len(uint(len(x.ids)/4)))
-	for hash := range x.ids {
-		word, bit := x.sift(hash)
-		*word |= bit
-	}
-	// Both hold an index plus one: of the phrase's first message, and of the last turn to reuse it.
-	first, counted := make([]int, len(x.texts)), make([]int, len(x.texts))
-	turn := 0
-	for i, m := range history {
-		if i > 0 && !history[i-1].Output {
-			turn = i
+	earlier := make([]bool, len(x.ids))
+	for start := 0; start < len(history); {
+		end := start + 1
+		for end < len(history) && history[end-1].Output {
+			end++
 		}
-		for _, id := range called[i] {
-			if first[id] > 0 && first[id] <= turn && counted[id] != turn+1 {
-				counted[id] = turn + 1
-				x.reused[turn] = append(x.reused[turn], id)
-			}
-		}
-		for _, id := range x.in(m) {
-			if first[id] == 0 {
-				first[id] = i + 1
-			}
-		}
+		turn := slices.Concat(called[start:end]...)
+		slices.Sort(turn)
+		x.reused[start] = slices.DeleteFunc(slices.Compact(turn), func(id int) bool { return !earlier[id] })
+		x.mark(earlier, history[start:end]...)
+		start = end
 	}
 	return x
 }
 
-func (x *phraseIndex) sift(hash uint64) (word *uint64, bit uint64) {
-	return &x.sieve[hash>>32&uint64(len(x.sieve)-1)], 1 << (hash >> 58)
-}
-
-func (x *phraseIndex) addCalls(m *wire.Message) (ids []int32) {
-	for i := range m.Blocks {
-		if m.Blocks[i].Kind != wire.Call {
+// addCalls numbers the phrases of a message's calls, and returns them.
+func (x *phraseIndex) addCalls(m *wire.Message) (ids []int) {
+	for _, b := range m.Blocks {
+		if b.Kind != wire.Call {
 			continue
 		}
-		for _, value := range m.Blocks[i].Values {
-			eachPhrase(value, func(hash uint64, phrase string) {
-				id, ok := x.ids[hash]
-				if !ok {
-					id = int32(len(x.texts))
-					x.ids[hash], x.texts = id, append(x.texts, phrase)
-				}
-				ids = append(ids, id)
-			})
+		for hash := range phrases(strings.Join(b.Values, "\n")) {
+			if _, ok := x.ids[hash]; !ok {
+				x.ids[hash] = len(x.ids)
+			}
+			ids = append(ids, x.ids[hash])
 		}
 	}
 	return ids
 }
 
-// in returns the indexed phrases that a message holds, each as often as it does.
-func (x *phraseIndex) in(m *wire.Message) []int32 {
+// in returns the numbered phrases that a message holds.
+func (x *phraseIndex) in(m *wire.Message) []int {
 	ids, ok := x.held[m.Hash]
 	if ok {
 		return ids
 	}
-	visit := func(hash uint64, _ string) {
-		if word, bit := x.sift(hash); *word&bit == 0 {
-			return
+	for _, b := range m.Blocks {
+		text := b.Text
+		if b.Kind == wire.Call || b.Kind == wire.ServerCall {
+			text = strings.Join(b.Values, "\n")
 		}
-		if id, ok := x.ids[hash]; ok {
-			ids = append(ids, id)
-		}
-	}
-	for i := range m.Blocks {
-		b := &m.Blocks[i]
-		if b.Kind != wire.Call && b.Kind != wire.ServerCall {
-			eachPhrase(b.Text, visit)
-		}
-		for _, value := range b.Values {
-			eachPhrase(value, visit)
+		for hash := range phrases(text) {
+			if id, ok := x.ids[hash]; ok {
+				ids = append(ids, id)
+			}
 		}
 	}
 	x.held[m.Hash] = ids
 	return ids
 }
 
-// view counts the phrases in what the model sees, from one request to the next.
-type view struct {
-	index    *phraseIndex
-	counts   []int32
-	messages []*wire.Message
-	// system is counted only once a phrase is in no message: in a short
-	// session it is most of the text.
-	system, counted *wire.Message
-}
-
-// show moves the view to a request, and reports whether that extends the one before.
-func (v *view) show(r *wire.Request) (extends bool) {
-	v.system = r.System
-	kept := min(r.Kept, len(v.messages))
-	for kept < min(len(v.messages), len(r.Messages)) && v.messages[kept].Hash == r.Messages[kept].Hash {
-		kept++
-	}
-	extends = kept == len(v.messages)
-	v.count(-1, v.messages[kept:]...)
-	v.count(+1, r.Messages[kept:]...)
-	v.messages = append(v.messages[:kept], r.Messages[kept:]...)
-	return extends
-}
-
-func (v *view) count(by int32, messages ...*wire.Message) {
+// mark sets the entry of each phrase that the messages hold.
+func (x *phraseIndex) mark(present []bool, messages ...*wire.Message) {
 	for _, m := range messages {
-		if m == nil {
-			continue
-		}
-		for _, id := range v.index.in(m) {
-			v.counts[id] += by
+		for _, id := range x.in(m) {
+			present[id] = true
 		}
 	}
 }
 
-// missing returns those of the phrases that the model does not see.
-func (v *view) missing(ids []int32) (phrases []string) {
+// missing counts those of the phrases that a request lacks.
+func (x *phraseIndex) missing(ids []int, r *wire.Request) (count int) {
+	if len(ids) == 0 {
+		return 0
+	}
+	present := make([]bool, len(x.ids))
+	x.mark(present, r.Messages...)
+	if r.System != nil {
+		x.mark(present, r.System)
+	}
 	for _, id := range ids {
-		if v.counts[id] == 0 && v.counted != v.system {
-			v.count(-1, v.counted)
-			v.count(+1, v.system)
-			v.counted = v.system
-		}
-		if v.counts[id] == 0 {
-			phrases = append(phrases, v.index.texts[id])
+		if !present[id] {
+			count++
 		}
 	}
-	return phrases
+	return count
 }

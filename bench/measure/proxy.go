@@ -17,23 +17,19 @@ import (
 
 // Proxy is what a session is replayed through. It is safe for concurrent use.
 type Proxy interface {
-	// Forward calls sent once, with what went upstream for the body.
-	Forward(d *codec.Dialect, body []byte, sent func(Forwarded)) error
+	// Forward writes to upstream the body that the proxy sends for a request.
+	Forward(q Request, upstream *bytes.Buffer) (Forwarded, error)
 }
 
-// Follower is a proxy for one replay at a time, which need not read again what
-// each request repeats.
-type Follower interface {
-	Proxy
-	// Expect says how many bytes the next body shares, at its start, with the last.
-	Expect(same int)
+// Request is one request of a client.
+type Request struct {
+	Dialect *codec.Dialect
+	Body    []byte
 }
 
-// Forwarded is what a proxy made of one request. It lives until sent returns.
+// Forwarded is what a proxy says of one request.
 type Forwarded struct {
-	// Parts, joined, are the body that went upstream.
-	Parts [][]byte
-	Fold  summarize.Report
+	Fold summarize.Report
 	// Refused holds the violations of any earlier tries.
 	Refused []provider.Violation
 }
@@ -51,7 +47,8 @@ func NewFold(settings summarize.Settings, o Options) (*Fold, error) {
 		every.ReadPrice = &o.ReadPrice
 	}
 	claude := every
-	if claude.Match = "*claude*"; o.Bound {
+	claude.Match = "*claude*"
+	if o.Bound {
 		claude.Bound = &o.Bound
 	}
 	table, err := models.New(claude, every)
@@ -62,22 +59,23 @@ func NewFold(settings summarize.Settings, o Options) (*Fold, error) {
 }
 
 // Forward fails where the proxy would fall back on the original, so that a fault shows.
-func (f *Fold) Forward(d *codec.Dialect, body []byte, sent func(Forwarded)) error {
-	request := f.Engine.Open(d, nil)
+func (f *Fold) Forward(q Request, upstream *bytes.Buffer) (Forwarded, error) {
+	request := f.Engine.Open(q.Dialect, nil)
 	defer request.Close()
-	if err := request.Read(body); err != nil {
-		return err
+	if err := request.Read(q.Body); err != nil {
+		return Forwarded{}, err
 	}
 	result, err := request.Rewrite(&f.Settings, summarize.Pin{})
 	if err != nil {
-		return err
+		return Forwarded{}, err
 	}
-	forwarded := Forwarded{Parts: result.Parts, Fold: result.Report}
 	if !result.Changed() {
-		forwarded.Parts = [][]byte{body}
+		upstream.Write(q.Body)
 	}
-	sent(forwarded)
-	return nil
+	for _, part := range result.Parts {
+		upstream.Write(part)
+	}
+	return Forwarded{Fold: result.Report}, nil
 }
 
 // Relay is any proxy that is reached over HTTP. It takes one request at a time.
@@ -108,27 +106,26 @@ func Header(d *codec.Dialect, key string) http.Header {
 }
 
 // Forward sends the body to the proxy, and looks at what reached the provider.
-func (r *Relay) Forward(d *codec.Dialect, body []byte, sent func(Forwarded)) error {
+func (r *Relay) Forward(q Request, upstream *bytes.Buffer) (forwarded Forwarded, err error) {
 	r.sending.Lock()
 	defer r.sending.Unlock()
-	status, reply, err := r.post(d, body)
+	status, reply, err := r.post(q.Dialect, q.Body)
 	r.mu.Lock()
 	tries := r.received
 	r.received = nil
 	r.mu.Unlock()
 	if err != nil {
-		return err
+		return forwarded, err
 	}
 	if tries == nil {
-		return fmt.Errorf("the request did not reach the stand-in provider; the proxy answered %d: %.200q", status, reply)
+		return forwarded, fmt.Errorf("the request did not reach the stand-in provider; the proxy answered %d: %.200q", status, reply)
 	}
 	last := len(tries) - 1
-	forwarded := Forwarded{Parts: [][]byte{tries[last].Body}}
+	upstream.Write(tries[last].Body)
 	for _, try := range tries[:last] {
 		forwarded.Refused = append(forwarded.Refused, try.Violations...)
 	}
-	sent(forwarded)
-	return nil
+	return forwarded, nil
 }
 
 func (r *Relay) post(d *codec.Dialect, body []byte) (status int, reply []byte, err error) {

@@ -3,8 +3,8 @@
 package measure
 
 import (
+	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"runtime"
@@ -30,9 +30,8 @@ type Options struct {
 	ReadPrice float64
 	// Models gives windows and prices; nil means the built-in table.
 	Models *models.Table
-	// Quick gives the same bills and blind turns in less time. It looks for no
-	// refusal and no lost prompt, and takes the fold's word for where it cut.
-	Quick bool
+	// Unchecked saves the time that it takes to look for refusals.
+	Unchecked bool
 	// From is the first request that counts. The one before it only warms the cache.
 	From int
 	// Each, if set, sees every step. It must not keep the step or its bodies,
@@ -54,15 +53,14 @@ type Step struct {
 	DirectBill, SentBill provider.Bill
 	// Refusals holds the violations that the original did not have.
 	Refusals []provider.Violation
-	// Reused counts the phrases that the turn reuses; Missing holds those that were not sent.
-	Reused  int
-	Missing []string
+	// Reused counts the phrases that the turn reuses, and Missing those that were not sent.
+	Reused, Missing int
 	// LostPrompts is set on the last step only.
 	LostPrompts []string
 }
 
 // Blind reports whether the turn lacked over a quarter of the phrases that it reuses.
-func (s *Step) Blind() bool { return 4*len(s.Missing) > s.Reused }
+func (s *Step) Blind() bool { return 4*s.Missing > s.Reused }
 
 // Replayer replays one session, as often as wanted, from one goroutine at a time.
 type Replayer struct {
@@ -104,10 +102,10 @@ type replay struct {
 	pricing
 	cursor       *session.Cursor
 	direct, sent provider.Judge
-	body         sentBody
-	cuts         int // in the latest request
-	view         view
-	result       Result
+	body         bytes.Buffer
+	// previous holds the messages that the request before sent.
+	previous []*wire.Message
+	result   Result
 }
 
 // Replay sends the session's requests through the proxy, in order. The
@@ -121,14 +119,8 @@ func (r *Replayer) Replay(proxy Proxy, o Options) (Result, error) {
 	}
 	s := r.session
 	o.Bound = o.Bound && s.Dialect != codec.Responses && strings.Contains(s.Model(), "claude")
-	p := &replay{Replayer: r, Options: o}
-	if o.Quick {
-		p.cursor = s.AppendingCursor()
-	} else {
-		p.cursor = s.Cursor()
-	}
+	p := &replay{Replayer: r, Options: o, cursor: s.Cursor()}
 	p.pricing = pricing{o.Models.Lookup(s.Model()), cmp.Or(o.ReadPrice, provider.DefaultReadPrice)}
-	p.view = view{index: r.phrases, counts: make([]int32, len(r.phrases.texts))}
 	p.direct.Reader.Memo, p.sent.Reader.Memo = &r.memo, &r.memo
 	p.direct.Rules = provider.Rules{SystemFirstOnly: true}
 	p.sent.Rules = provider.Rules{SystemFirstOnly: true, Window: p.model.Window, Bound: o.Bound}
@@ -143,33 +135,30 @@ func (r *Replayer) Replay(proxy Proxy, o Options) (Result, error) {
 func (p *replay) step(proxy Proxy, k int) error {
 	d, turn := p.session.Dialect, p.cursor.Boundary(k)
 	step := Step{Session: p.session, Turn: k, Original: p.cursor.Request(k)}
-	if _, err := p.direct.Read(d, step.Original, p.cursor.Same()); err != nil {
+	if _, err := p.direct.Read(d, step.Original); err != nil {
 		return err
 	}
-	var refused []provider.Violation
-	var same int
-	if f, ok := proxy.(Follower); ok {
-		f.Expect(p.cursor.Same())
-	}
-	err := proxy.Forward(d, step.Original, func(f Forwarded) {
-		cuts := f.Fold.Trims + f.Fold.Compactions
-		same, p.cuts = p.body.update(f.Parts, p.Quick && cuts == p.cuts), cuts
-		step.Sent, step.Fold, refused = p.body, f.Fold, f.Refused
-	})
+	p.body.Reset()
+	forwarded, err := proxy.Forward(Request{d, step.Original}, &p.body)
 	if err != nil {
 		return err
 	}
-	if step.Request, err = p.sent.Read(d, step.Sent, same); err != nil {
-		return errors.Join(errors.New("the proxy sent what no provider can read"), err)
+	step.Sent = p.body.Bytes()
+	step.Fold = forwarded.Fold
+	step.Request, err = p.sent.Read(d, step.Sent)
+	if err != nil {
+		return fmt.Errorf("the proxy sent what no provider can read: %w", err)
 	}
-	if !p.Quick {
-		step.Refusals = p.newViolations(append(refused, p.sent.Violations()...))
+	if !p.Unchecked {
+		step.Refusals = p.newViolations(append(forwarded.Refused, p.sent.Violations()...))
 	}
-	step.DirectBill, step.SentBill = p.direct.Bill(), p.sent.Bill()
-	step.Cut = !p.view.show(step.Request)
-	reused := p.phrases.reused[turn]
-	step.Reused, step.Missing = len(reused), p.view.missing(reused)
-	if k == p.cursor.Len()-1 && !p.Quick {
+	step.DirectBill = p.direct.Bill()
+	step.SentBill = p.sent.Bill()
+	step.Cut = !extends(step.Request.Messages, p.previous)
+	p.previous = append(p.previous[:0], step.Request.Messages...)
+	step.Reused = len(p.phrases.reused[turn])
+	step.Missing = p.phrases.missing(p.phrases.reused[turn], step.Request)
+	if k == p.cursor.Len()-1 {
 		step.LostPrompts = lostPrompts(p.prompts, step.Request.Messages)
 		p.result.Prompts, p.result.PromptsKept = len(p.prompts), len(p.prompts)-len(step.LostPrompts)
 	}
@@ -180,6 +169,12 @@ func (p *replay) step(proxy Proxy, k int) error {
 		p.record(&step)
 	}
 	return nil
+}
+
+// extends reports whether a history begins with an earlier one.
+func extends(history, earlier []*wire.Message) bool {
+	same := func(a, b *wire.Message) bool { return a.Hash == b.Hash }
+	return len(history) >= len(earlier) && slices.EqualFunc(history[:len(earlier)], earlier, same)
 }
 
 func (p *replay) newViolations(found []provider.Violation) []provider.Violation {
@@ -199,26 +194,22 @@ func (p *replay) record(step *Step) {
 	if p.model.Window > 0 {
 		window = max(float64(p.model.Window), step.SentBill.Tokens)
 	}
-	p.result.Add(Result{
-		Requests:    1,
-		Direct:      p.of(step.DirectBill, window),
-		Sent:        p.of(step.SentBill, window),
-		Reusing:     count(step.Reused > 0),
-		Blind:       count(step.Blind()),
-		Refused:     count(step.Refusals != nil),
-		Cuts:        count(step.Cut),
-		Trims:       count(step.Fold.Cut == summarize.Trim),
-		Compactions: count(step.Fold.Cut == summarize.Compaction),
-	})
+	r := &p.result
+	r.Add(Result{Requests: 1, Direct: p.of(step.DirectBill, window), Sent: p.of(step.SentBill, window)})
+	for counter, applies := range map[*int]bool{
+		&r.Reusing:     step.Reused > 0,
+		&r.Blind:       step.Blind(),
+		&r.Refused:     step.Refusals != nil,
+		&r.Cuts:        step.Cut,
+		&r.Trims:       step.Fold.Cut == summarize.Trim,
+		&r.Compactions: step.Fold.Cut == summarize.Compaction,
+	} {
+		if applies {
+			*counter++
+		}
+	}
 	p.result.WorstBill = max(p.result.WorstBill, p.result.Bill())
 	if p.Each != nil {
 		p.Each(step)
 	}
-}
-
-func count(yes bool) int {
-	if yes {
-		return 1
-	}
-	return 0
 }

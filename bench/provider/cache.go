@@ -60,7 +60,7 @@ func (c *cache) bill(d *codec.Dialect, p *prompt) Bill {
 		c.useBreakpoints(p, &b)
 	} else {
 		b.Read = p.before(c.longestPrefix(p.prefixes)).tokens
-		c.recent[c.requests%lifetime], p.lent = p.prefixes, true
+		c.recent[c.requests%lifetime] = p.prefixes
 	}
 	return b
 }

@@ -4,6 +4,7 @@
 package provider
 
 import (
+	"cmp"
 	"fmt"
 
 	"cliffproxy/bench/wire"
@@ -35,9 +36,6 @@ type Judge struct {
 	bytes   int
 	prompt  prompt
 	cache   cache
-
-	model      string // the latest, whose name need not be read again
-	modelBinds bool
 }
 
 // Submit does what a provider does with a body: it refuses it, or bills it.
@@ -50,21 +48,22 @@ func (j *Judge) Submit(d *codec.Dialect, body []byte) (Bill, []Violation) {
 
 // Check reads a body and lists all that is wrong with it.
 func (j *Judge) Check(d *codec.Dialect, body []byte) []Violation {
-	if _, err := j.Read(d, body, 0); err != nil {
+	if _, err := j.Read(d, body); err != nil {
 		return []Violation{Unreadable(err)}
 	}
 	return j.Violations()
 }
 
 // Read makes a body the one that the other methods speak of; they must not be
-// called after an error. See wire.Reader.Read for same and for the result.
-func (j *Judge) Read(d *codec.Dialect, body []byte, same int) (*wire.Request, error) {
-	var err error
-	if j.request, err = j.Reader.Read(d, body, same); err != nil {
+// called after an error. The result lives until the next Read.
+func (j *Judge) Read(d *codec.Dialect, body []byte) (*wire.Request, error) {
+	request, err := j.Reader.Read(d, body)
+	if err != nil {
 		return nil, err
 	}
 	j.bytes = len(body)
-	j.prompt.update(j.request)
+	j.request = request
+	j.prompt = newPrompt(request)
 	return j.request, nil
 }
 
@@ -77,10 +76,7 @@ func (j *Judge) Bill() Bill { return j.cache.bill(j.request.Dialect, &j.prompt) 
 // Violations lists all that is wrong with the request.
 func (j *Judge) Violations() []Violation {
 	c := checker{Request: j.request}
-	limit := j.MaxBytes
-	if limit == 0 {
-		limit = defaultMaxBytes
-	}
+	limit := cmp.Or(j.MaxBytes, defaultMaxBytes)
 	if j.bytes > limit {
 		c.add(TooLarge, -1, "", "Request exceeds the maximum size of %d bytes", limit)
 	}

@@ -2,7 +2,6 @@ package provider
 
 import (
 	"math"
-	"slices"
 
 	"cliffproxy/bench/wire"
 	"cliffproxy/codec"
@@ -27,18 +26,13 @@ func blockSize(b *wire.Block) float64 {
 func round(tokens float64) int { return int(math.Round(tokens)) }
 
 // prompt is a request as the model reads it: tools, system prompt and
-// messages, in one row of blocks. An update costs only what has changed.
+// messages, in one row of blocks.
 type prompt struct {
 	// prefixes holds one entry for each block, which describes all up to it.
 	prefixes []prefix
 	markers  []marker
-	// starts holds the index of each message's first block, and then the end.
-	starts        []int
-	tools, system *wire.Message
-	// lent is set while the cache holds prefixes, which may then only grow.
-	lent bool
-	// topMarker is set while the last marker is the request's, not its block's own.
-	topMarker bool
+	// starts holds the index of each message's first block.
+	starts []int
 }
 
 type prefix struct {
@@ -64,39 +58,21 @@ func (p *prompt) before(block int) prefix {
 
 func (p *prompt) tokens() float64 { return p.end().tokens }
 
-func (p *prompt) update(r *wire.Request) {
-	if p.topMarker {
-		p.markers, p.topMarker = p.markers[:len(p.markers)-1], false
-	}
-	kept := r.Kept
-	if kept == 0 || r.Tools != p.tools || r.System != p.system {
-		kept, p.tools, p.system = 0, r.Tools, r.System
-		p.truncate(0)
-		for _, m := range []*wire.Message{r.Tools, r.System} {
-			if m != nil {
-				p.extend(r.Dialect, m)
-			}
+func newPrompt(r *wire.Request) prompt {
+	p := prompt{prefixes: make([]prefix, 0, 2*len(r.Messages)), starts: make([]int, 0, len(r.Messages)+1)}
+	for _, m := range []*wire.Message{r.Tools, r.System} {
+		if m != nil {
+			p.extend(r.Dialect, m)
 		}
-		p.starts = append(p.starts[:0], len(p.prefixes))
 	}
-	p.starts = p.starts[:kept+1]
-	p.truncate(p.starts[kept])
-	for _, m := range r.Messages[kept:] {
-		p.extend(r.Dialect, m)
+	for _, m := range r.Messages {
 		p.starts = append(p.starts, len(p.prefixes))
+		p.extend(r.Dialect, m)
 	}
 	if r.Marker != "" && len(p.prefixes) > 0 {
 		p.markers = append(p.markers, marker{len(p.prefixes) - 1, r.Marker == "1h"})
-		p.topMarker = true
 	}
-}
-
-func (p *prompt) truncate(blocks int) {
-	if p.lent && blocks < len(p.prefixes) {
-		p.prefixes, p.lent = slices.Clone(p.prefixes), false
-	}
-	p.prefixes = p.prefixes[:blocks]
-	p.markers = slices.DeleteFunc(p.markers, func(m marker) bool { return m.block >= blocks })
+	return p
 }
 
 func (p *prompt) extend(d *codec.Dialect, m *wire.Message) {
@@ -107,7 +83,8 @@ func (p *prompt) extend(d *codec.Dialect, m *wire.Message) {
 			// The server ignores all messages before this block.
 			at.tokens = p.before(p.starts[0]).tokens
 		}
-		at.hash, at.tokens = wire.Mix(at.hash, b.Hash), at.tokens+blockSize(b)
+		at.hash = wire.Mix(at.hash, b.Hash)
+		at.tokens += blockSize(b)
 		if b.Kind != wire.Thinking {
 			at.bound = wire.Mix(at.bound, b.Hash)
 		}

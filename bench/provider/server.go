@@ -128,14 +128,16 @@ const memoBytes = 32 << 20
 func (p *Provider) admit(d *codec.Dialect, q *Request, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.requests++; p.requests == 1 {
-		p.judge.Rules, p.judge.Reader.Memo = p.Rules, &wire.Memo{MaxBytes: memoBytes}
+	p.requests++
+	if p.requests == 1 {
+		p.judge.Rules = p.Rules
+		p.judge.Reader.Memo = &wire.Memo{MaxBytes: memoBytes}
 	}
 	q.Number, q.Dialect = p.requests, d
 
 	var read *wire.Request
 	if err == nil {
-		read, err = p.judge.Read(d, q.Body, 0)
+		read, err = p.judge.Read(d, q.Body)
 	}
 	if err != nil {
 		q.Violations = []Violation{Unreadable(err)}

@@ -37,10 +37,7 @@ func Binds(model string) bool {
 }
 
 func (j *Judge) bound() bool {
-	if model := j.request.Model; model != j.model {
-		j.model, j.modelBinds = model, Binds(model)
-	}
-	return j.request.Dialect != codec.Responses && (j.Bound || j.modelBinds)
+	return j.request.Dialect != codec.Responses && (j.Bound || Binds(j.request.Model))
 }
 
 // seal is what a signature says about the place where its block was made.
@@ -70,12 +67,9 @@ func readSeal(signature string) (s seal, ours bool) {
 	if !ours || len(encoded) < sealChars {
 		return s, ours
 	}
-	var raw [sealChars]byte
-	if _, err := base64.StdEncoding.Decode(raw[:], []byte(encoded[:sealChars])); err != nil {
-		return s, true
-	}
-	word := func(i int) uint64 { return binary.BigEndian.Uint64(raw[8*i:]) }
-	return seal{word(0), word(1), word(2), word(3)}, true
+	raw, _ := base64.StdEncoding.DecodeString(encoded[:sealChars])
+	_, _ = binary.Decode(raw, binary.BigEndian, &s) // a damaged seal stays zero, which fits no text
+	return s, true
 }
 
 // pass moves the seal past a thinking block, to the place of the next.
@@ -143,27 +137,23 @@ func (j *Judge) Sign(message json.RawMessage) json.RawMessage {
 	}
 	isThinking := func(block json.RawMessage) bool {
 		b, _ := wire.Fields(block)
-		return string(wire.Get(b, "type")) == `"`+thinkingType+`"`
+		return wire.String(b, "type") == thinkingType
 	}
 	blocks := wire.Blocks(wire.Get(fields, listKey))
 	if !slices.ContainsFunc(blocks, isThinking) {
-		blocks = slices.Insert(blocks, 0, wire.Object(
-			wire.Field{Name: "type", Value: wire.JSON(thinkingType)},
-			wire.Field{Name: textKey, Value: wire.JSON("Working out the next step.")}))
+		blocks = slices.Insert(blocks, 0, wire.Spell("type", thinkingType, textKey, "Working out the next step."))
 	}
 	s := j.signer()
 	for i, block := range blocks {
 		b, _ := wire.Fields(block)
 		if !isThinking(block) {
 			// Redacted thinking keeps its data, and its place in the row.
-			if string(wire.Get(b, "type")) == `"redacted_thinking"` {
-				s.next.pass(strings.Trim(string(wire.Get(b, "data")), `"`))
+			if wire.String(b, "type") == "redacted_thinking" {
+				s.next.pass(wire.String(b, "data"))
 			}
 			continue
 		}
-		var text string
-		_ = json.Unmarshal(wire.Get(b, textKey), &text) // omitted thinking has no text
-		signature := s.sign(text, len(wire.Get(b, "signature"))-len(`""`))
+		signature := s.sign(wire.String(b, textKey), len(wire.String(b, "signature")))
 		blocks[i] = wire.Object(wire.Set(b, "signature", wire.JSON(signature))...)
 	}
 	return wire.Object(wire.Set(fields, listKey, wire.Array(blocks...))...)
@@ -199,7 +189,8 @@ func (c *checker) keptThinking() {
 		if missing != "" {
 			c.add(MissingThinking, i, missing, "call %s was provided without the thinking that came with it", missing)
 		}
-		if missing = ""; !everyTurn {
+		missing = ""
+		if !everyTurn {
 			return
 		}
 	}

@@ -20,7 +20,6 @@ type Cursor struct {
 
 	dialect    *codec.Dialect
 	boundaries []int
-	appending  bool
 	tail       []byte // what follows the history
 
 	body    []byte
@@ -31,23 +30,12 @@ type Cursor struct {
 }
 
 // Cursor returns a new cursor on the session.
-func (s *Session) Cursor() *Cursor { return s.cursor(false) }
-
-// AppendingCursor returns a cursor whose requests bill the same, but differ
-// only by what is appended: the history comes last, and a top-level cache
-// marker stands for that on the last block.
-func (s *Session) AppendingCursor() *Cursor { return s.cursor(true) }
-
-func (s *Session) cursor(appending bool) *Cursor {
-	c := &Cursor{Messages: slices.Clone(s.Messages), dialect: s.Dialect, boundaries: s.Boundaries(), appending: appending}
-	c.body, c.tail = s.frame(appending)
-	size := len(c.tail)
-	for _, raw := range s.Messages {
-		size += len(raw) + 1
+func (s *Session) Cursor() *Cursor {
+	head, tail := s.frame()
+	return &Cursor{
+		Messages: slices.Clone(s.Messages), dialect: s.Dialect, boundaries: s.Boundaries(),
+		body: head, tail: tail, start: len(head), end: len(head),
 	}
-	c.body = slices.Grow(c.body, size)
-	c.start, c.end = len(c.body), len(c.body)
-	return c
 }
 
 // Boundaries returns, for each request, how many of Messages it holds.
@@ -102,29 +90,25 @@ func (c *Cursor) Same() int { return c.same }
 func (c *Cursor) Request(k int) []byte {
 	last := c.boundaries[k] - 1
 	if last < c.settled {
-		c.settled, c.end = 0, c.start
+		c.settled = 0
+		c.end = c.start
 	}
-	if c.settled > 0 || len(c.body) > c.start {
+	if len(c.body) > c.start {
 		c.same = c.end
-		if c.appending && c.settled > 0 {
-			c.same = len(c.body) - len(c.tail)
-		}
 	}
 	c.body = c.body[:c.end]
 	for ; c.settled < last; c.settled++ {
 		raw := c.Messages[c.settled]
 		if c.dialect == codec.Anthropic {
 			_, wasLast := slices.BinarySearch(c.boundaries, c.settled+1)
-			raw = unmark(raw, wasLast && !c.appending)
+			raw = unmark(raw, wasLast)
 		}
 		c.body = append(append(c.body, raw...), ',')
 	}
 	c.end = len(c.body)
 	raw := c.Messages[last]
 	if c.dialect == codec.Anthropic {
-		if raw = unmark(raw, false); !c.appending {
-			raw = mark(raw)
-		}
+		raw = mark(unmark(raw, false))
 	}
 	c.body = append(append(c.body, raw...), c.tail...)
 	return c.body
@@ -160,7 +144,7 @@ func setMarker(block, marker json.RawMessage) json.RawMessage {
 // unmark spells a message as Claude Code does once it is no longer last: with
 // no marker and, if it was last before, a string in place of one text block.
 func unmark(raw json.RawMessage, wasLast bool) json.RawMessage {
-	marked := bytes.Contains(raw, []byte(`_control"`)) // a rare first byte makes the search quick
+	marked := bytes.Contains(raw, []byte(`"cache_control"`))
 	if !marked && !wasLast {
 		return raw
 	}
@@ -177,7 +161,7 @@ func unmark(raw json.RawMessage, wasLast bool) json.RawMessage {
 		raw = wire.Object(message...)
 	}
 	if wasLast && len(blocks) == 1 {
-		if b, _ := wire.Fields(blocks[0]); len(b) == 2 && text(b, "type") == "text" {
+		if b, _ := wire.Fields(blocks[0]); len(b) == 2 && wire.String(b, "type") == "text" {
 			return wire.Object(wire.Set(message, "content", wire.Get(b, "text"))...)
 		}
 	}

@@ -23,22 +23,12 @@ var systemPrompt = sync.OnceValue(func() string {
 	return b.String()[:SystemPromptBytes]
 })
 
-// quotedPrompt and markedPrompt are spelled once, for the sake of many short sessions.
-var (
-	quotedPrompt = sync.OnceValue(func() json.RawMessage { return wire.JSON(systemPrompt()) })
-	markedPrompt = sync.OnceValue(func() json.RawMessage { return markLast(wire.Blocks(quotedPrompt())) })
-)
-
 // frame returns what goes before and after the messages in every request.
-func (s *Session) frame(appending bool) (head, tail []byte) {
+func (s *Session) frame() (head, tail []byte) {
 	head, tail = []byte{'{'}, []byte{']'}
-	fields := s.framingFields()
-	if appending && s.Dialect == codec.Anthropic {
-		fields = wire.Set(fields, "cache_control", []byte(ephemeral))
-	}
-	for _, f := range fields {
+	for _, f := range s.framingFields() {
 		// Claude Code sends all but the model after its messages; Codex, its instructions before.
-		if appending || f.Name == "model" || f.Name == "instructions" {
+		if f.Name == "model" || f.Name == "instructions" {
 			head = append(wire.AppendField(head, f), ',')
 		} else {
 			tail = wire.AppendField(append(tail, ','), f)
@@ -46,7 +36,7 @@ func (s *Session) frame(appending bool) (head, tail []byte) {
 	}
 	head = wire.AppendField(head, wire.Field{Name: wire.HistoryKey(s.Dialect), Value: []byte{'['}})
 	if s.Dialect == codec.Chat && !s.OwnPrompt {
-		head = fmt.Appendf(head, `{"role":"system","content":%s},`, quotedPrompt())
+		head = fmt.Appendf(head, `{"role":"system","content":%s},`, wire.JSON(systemPrompt()))
 	}
 	return head, append(tail, '}')
 }
@@ -64,7 +54,7 @@ func (s *Session) framingFields() []wire.Field {
 		}
 	case codec.Responses:
 		if !s.OwnPrompt {
-			fields = wire.Set(fields, "instructions", wire.JSON(systemPrompt()+text(fields, "instructions")))
+			fields = wire.Set(fields, "instructions", wire.JSON(systemPrompt()+wire.String(fields, "instructions")))
 		}
 	}
 	return fields
@@ -78,10 +68,7 @@ func (s *Session) anthropicSystem() json.RawMessage {
 		return wire.Get(fields, "cache_control") != nil
 	})
 	if !s.OwnPrompt {
-		if blocks == nil {
-			return markedPrompt()
-		}
-		blocks = append(wire.Blocks(quotedPrompt()), blocks...)
+		blocks = append(wire.Blocks(wire.JSON(systemPrompt())), blocks...)
 	}
 	switch {
 	case len(blocks) == 0:

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -44,13 +43,7 @@ func (s *Session) With(field string, value any) *Session {
 }
 
 // Model is the client's name for the model, or empty.
-func (s *Session) Model() string { return text(s.Fields, "model") }
-
-func text(fields []wire.Field, name string) string {
-	var s string
-	_ = json.Unmarshal(wire.Get(fields, name), &s) // what is no string counts as empty
-	return s
-}
+func (s *Session) Model() string { return wire.String(s.Fields, "model") }
 
 // Parse reads a request body as a session, which aliases it.
 func Parse(name string, body []byte) (*Session, error) {
@@ -64,7 +57,8 @@ func Parse(name string, body []byte) (*Session, error) {
 	}
 	key := wire.HistoryKey(s.Dialect)
 	s.Fields = wire.Set(fields, key, nil)
-	if s.Messages, err = wire.Elements(wire.Get(fields, key)); err != nil || len(s.Messages) == 0 {
+	s.Messages, err = wire.Elements(wire.Get(fields, key))
+	if err != nil || len(s.Messages) == 0 {
 		return nil, errors.New(`not a request body: it has no list of "messages" or "input"`)
 	}
 	if s.Dialect == codec.Chat && s.isAnthropic() {
@@ -80,12 +74,12 @@ func (s *Session) isAnthropic() bool {
 	}
 	for i, raw := range s.Messages {
 		m, _ := wire.Fields(raw)
-		if role := text(m, "role"); role == "tool" || role == "developer" || role == "system" && i == 0 || wire.Get(m, "tool_calls") != nil {
+		if role := wire.String(m, "role"); role == "tool" || role == "developer" || role == "system" && i == 0 || wire.Get(m, "tool_calls") != nil {
 			return false
 		}
 		for _, block := range wire.Blocks(wire.Get(m, "content")) {
 			b, _ := wire.Fields(block)
-			if slices.Contains([]string{"tool_use", "tool_result", "thinking", "image", "document"}, text(b, "type")) {
+			if slices.Contains([]string{"tool_use", "tool_result", "thinking", "image", "document"}, wire.String(b, "type")) {
 				return true
 			}
 		}
@@ -102,7 +96,8 @@ func Load(path string) (*Session, error) {
 	name := filepath.Base(path)
 	if hasSuffix(name, ".zst") {
 		name = strings.TrimSuffix(name, filepath.Ext(name))
-		if body, err = decompress(body); err != nil {
+		body, err = zstd.DecodeTo(nil, body)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}
@@ -111,15 +106,6 @@ func Load(path string) (*Session, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return s, nil
-}
-
-func decompress(data []byte) ([]byte, error) {
-	r, err := zstd.NewReader(bytes.NewReader(data), zstd.WithDecoderConcurrency(1))
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	return io.ReadAll(r)
 }
 
 // LoadDir loads every .json and .json.zst file in a folder, by order of name.

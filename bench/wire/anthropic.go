@@ -19,18 +19,22 @@ func (m *Message) readAnthropic(o object) {
 }
 
 func (m *Message) anthropicBlock(part object) Block {
-	b := Block{Type: str(part, "type"), Markers: markers(part)}
+	b := Block{Type: str(part, "type"), Markers: markers(part), Hash: hashValue(part)}
 	switch {
 	case b.Type == "thinking" || b.Type == "redacted_thinking":
-		b.Kind, b.Text, b.Hash = Thinking, str(part, "thinking"), hashValue(part)
+		b.Kind = Thinking
+		b.Text = str(part, "thinking")
 		b.Signature = str(part, "signature") + str(part, "data")
 		m.onlyFrom("assistant", b.Type)
 		if b.Markers != nil {
 			m.flaw("cache_control cannot be set on a thinking block")
 		}
 	case strings.HasSuffix(b.Type, "tool_use"):
-		b.Kind, b.CallID, b.Name, b.Hash = ServerCall, str(part, "id"), str(part, "name"), hashValue(part)
-		b.Text, b.Values = encode(part["input"]), stringValues(nil, part["input"])
+		b.Kind = ServerCall
+		b.CallID = str(part, "id")
+		b.Name = str(part, "name")
+		b.Text = encode(part["input"])
+		b.Values = stringValues(nil, part["input"])
 		if b.Type == "tool_use" {
 			b.Kind = Call
 		}
@@ -39,7 +43,9 @@ func (m *Message) anthropicBlock(part object) Block {
 			m.flaw("%s.input must be an object", b.Type)
 		}
 	case b.Type == "tool_result":
-		b.Kind, b.CallID, b.Hash = Result, str(part, "tool_use_id"), hashExcept(part, "content")
+		b.Kind = Result
+		b.CallID = str(part, "tool_use_id")
+		b.Hash = hashExcept(part, "content")
 		inner := m.parts(part["content"], "text")
 		if _, isList := part["content"].([]any); isList {
 			m.refuseBlank(inner...)

@@ -1,14 +1,15 @@
 // Package wire reads request bodies for the stand-in provider and the
-// measures. It shares no parsing with codec, so that a fault in the proxy's
-// readers cannot hide itself from its judge.
+// measures. It shares no code and no JSON library with codec, so that a fault in
+// the proxy's readers cannot hide itself from its judge.
 package wire
 
 import (
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/bytedance/sonic"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/zeebo/xxh3"
 
 	"cliffproxy/codec"
 )
@@ -90,39 +91,29 @@ func ParseMessage(d *codec.Dialect, raw []byte) *Message {
 		m.readItem(o)
 	}
 	m.Output = isOutput(m.Role, m.Type)
-	m.seal()
+	m.sumHashes()
 	return m
 }
 
-// IsOutput reports whether the model made a message, without reading all of it.
+// IsOutput reports whether the model made a message, without decoding its content.
 func IsOutput(d *codec.Dialect, raw []byte) bool {
-	var itemType string
-	if d == codec.Responses {
-		if itemType = peek(raw, "type"); itemType != "" && itemType != "message" {
-			return isOutput("", itemType)
-		}
+	fields, _ := Fields(raw) // what is no object is not the model's
+	if itemType := String(fields, "type"); d == codec.Responses && itemType != "" && itemType != "message" {
+		return isOutput("", itemType)
 	}
-	return isOutput(peek(raw, "role"), itemType)
+	return isOutput(String(fields, "role"), "")
 }
 
 func isOutput(role, itemType string) bool {
 	return role == "assistant" || itemType == "reasoning" || itemType == "program" || strings.HasSuffix(itemType, "_call")
 }
 
-func peek(raw []byte, key string) string {
-	node, _ := sonic.Get(raw, key)
-	s, _ := node.StrictString()
-	return s
-}
-
 func (m *Message) decode(raw []byte) any {
-	if !utf8.Valid(raw) {
-		m.flaw("text is not valid UTF-8")
-	}
 	var v any
-	if strict.Unmarshal(raw, &v) != nil {
-		m.flaw("a string holds a bad escape, half a surrogate pair or a control character")
-		_ = sonic.Unmarshal(raw, &v) // what is unreadable even so is no object, which is a flaw too
+	if json.Unmarshal(raw, &v, jsontext.AllowDuplicateNames(true)) != nil {
+		m.flaw("a string is not valid UTF-8, or holds half a surrogate pair")
+		v = nil
+		_ = json.Unmarshal(raw, &v, lenient) // what is unreadable even so is no object, which is a flaw too
 	}
 	return v
 }
@@ -131,9 +122,9 @@ func (m *Message) flaw(format string, args ...any) {
 	m.Flaws = append(m.Flaws, fmt.Sprintf(format, args...))
 }
 
-// seal ties each block's hash to its speaker, and sums them up.
-func (m *Message) seal() {
-	speaker := hashString(m.Role)
+// sumHashes ties each block's hash to its speaker, and sums them up.
+func (m *Message) sumHashes() {
+	speaker := xxh3.HashString(m.Role)
 	m.Hash = speaker
 	for i := range m.Blocks {
 		b := &m.Blocks[i]

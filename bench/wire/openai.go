@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bytedance/sonic"
+	"github.com/go-json-experiment/json"
+	"github.com/zeebo/xxh3"
 )
 
 func (m *Message) readChat(o object) {
@@ -51,7 +52,7 @@ func (m *Message) readChatReasoning(o object) {
 		})
 	}
 	if text := cmp.Or(str(o, "reasoning_content"), str(o, "reasoning")); text != "" && len(details) == 0 {
-		m.add(Block{Kind: Thinking, Type: "reasoning_content", Text: text, Hash: hashString(text)})
+		m.add(Block{Kind: Thinking, Type: "reasoning_content", Text: text, Hash: xxh3.HashString(text)})
 	}
 }
 
@@ -59,16 +60,15 @@ func (m *Message) readChatReasoning(o object) {
 func callBlock(callType, id string, call object, hash uint64) Block {
 	b := Block{Kind: Call, Type: callType, CallID: id, Name: str(call, "name"), Hash: hash}
 	var arguments any
-	if b.Text = str(call, "arguments"); b.Text != "" {
-		if sonic.UnmarshalString(b.Text, &arguments) != nil {
-			arguments = b.Text
-		}
-	} else if b.Text = str(call, "input") + str(call, "code"); b.Text != "" {
+	b.Text = cmp.Or(str(call, "arguments"), str(call, "input")+str(call, "code"))
+	if str(call, "arguments") == "" || json.Unmarshal([]byte(b.Text), &arguments, lenient) != nil {
 		arguments = b.Text
-	} else {
+	}
+	if b.Text == "" {
 		for _, key := range []string{"arguments", "action", "actions", "operation"} {
 			if call[key] != nil {
-				arguments, b.Text = call[key], encode(call[key])
+				arguments = call[key]
+				b.Text = encode(arguments)
 			}
 		}
 	}

@@ -1,10 +1,11 @@
 package wire
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
-	"sort"
 
 	"github.com/zeebo/xxh3"
 
@@ -26,8 +27,6 @@ type Request struct {
 	// system prompt or instructions. Each is nil if the body has none.
 	Tools, System *Message
 	Messages      []*Message
-	// Kept is how many of Messages are the first of the Reader's previous request too.
-	Kept int
 }
 
 // HistoryKey is the name of the top-level field that holds a dialect's messages.
@@ -38,70 +37,103 @@ func HistoryKey(d *codec.Dialect) string {
 	return "messages"
 }
 
-// Reader reads one body after another, and parses only what it has not seen.
-// The zero Reader is ready. It is for one goroutine at a time.
+// Reader reads one body after another. A session repeats its history in every
+// request, so the Reader decodes only the messages that differ from those of the
+// body before. The zero Reader is ready. It is for one goroutine at a time.
 type Reader struct {
 	// Memo may be shared by the readers of one goroutine.
 	Memo *Memo
 
 	request Request
-	before  Request // as it stood where the history began
-	ends    []int   // of the messages in the previous body
+	// body is the previous body up to the end of its last message, and tail the rest.
+	body, tail []byte
+	// ends holds the offset in body at which each message ends.
+	ends []int
 }
 
-// Read parses a body whose first same bytes are known to be those of the
-// previous one. The result lives until the next Read, and does not alias body.
-func (r *Reader) Read(d *codec.Dialect, body []byte, same int) (*Request, error) {
-	if r.Memo == nil {
-		r.Memo = new(Memo)
+// Read parses a body. The result lives until the next Read, and does not alias body.
+func (r *Reader) Read(d *codec.Dialect, body []byte) (*Request, error) {
+	r.Memo = cmp.Or(r.Memo, new(Memo))
+	if d == r.request.Dialect && r.readChanges(body) {
+		return &r.request, nil
 	}
-	kept := sort.SearchInts(r.ends, same+1)
-	if d != r.request.Dialect {
-		kept = 0
-	}
-	messages := r.request.Messages[:kept]
-	r.ends = r.ends[:kept]
-
-	s := scanner{data: body}
-	found := kept > 0
-	if found {
-		r.request, s.at = r.before, r.ends[kept-1]
-		r.request.Messages, r.request.Kept = messages, kept
-		r.readHistory(&s)
-	} else {
-		r.request = Request{Dialect: d, Messages: messages}
-		s.expect('{')
-	}
-	for first := !found; s.more('}', first); first = false {
-		switch name := s.key(); {
-		case name != HistoryKey(d):
-			r.readField(name, s.value())
-		case found:
-			s.fail("one history, not two")
-		case d == codec.Responses && s.next() == '"':
-			found = true
-			r.request.Messages = append(r.request.Messages, ParseMessage(d, slices.Concat([]byte(`{"role":"user","content":`), s.value(), []byte("}"))))
-		default:
-			found, r.before = true, r.request
-			s.expect('[')
-			r.readHistory(&s)
-		}
-	}
-	err := s.finish()
-	if err == nil && !found {
-		err = errors.New(HistoryKey(d) + ": field required")
-	}
-	if err != nil {
-		r.ends = r.ends[:0]
+	if err := r.readWhole(d, body); err != nil {
+		r.ends = nil
 		return nil, err
 	}
 	return &r.request, nil
 }
 
-func (r *Reader) readHistory(s *scanner) {
-	for s.more(']', len(r.ends) == 0) {
-		r.request.Messages = append(r.request.Messages, r.Memo.Message(r.request.Dialect, s.value()))
-		r.ends = append(r.ends, s.at)
+// readChanges reads a body that differs from the one before only in its later
+// messages, and reports whether this is such a body.
+func (r *Reader) readChanges(body []byte) bool {
+	history, sameTail := bytes.CutSuffix(body, r.tail)
+	kept, from := 0, 0
+	for _, end := range r.ends {
+		if end >= len(history) || !bytes.Equal(history[from:end], r.body[from:end]) {
+			break
+		}
+		kept++
+		from = end
+	}
+	if !sameTail || kept == 0 || history[from] != ',' {
+		return false
+	}
+	// The changed messages make a list of their own once the comma is a bracket.
+	list := slices.Concat([]byte("["), history[from+1:], []byte("]"))
+	if r.readMessages(list, kept, from) != nil || len(r.ends) == kept {
+		return false
+	}
+	r.remember(body, from)
+	return true
+}
+
+func (r *Reader) readWhole(d *codec.Dialect, body []byte) error {
+	r.request = Request{Dialect: d}
+	r.ends = nil
+	var history []byte
+	histories, offset := 0, 0
+	err := split(body, '{', func(name string, start, end int) {
+		if name != HistoryKey(d) {
+			r.readField(name, body[start:end])
+			return
+		}
+		histories++
+		history = body[start:end]
+		offset = start
+	})
+	switch {
+	case err != nil:
+		return err
+	case histories != 1:
+		return errors.New(HistoryKey(d) + ": field required, and only once")
+	case d == codec.Responses && history[0] == '"':
+		r.request.Messages = []*Message{ParseMessage(d, Spell("role", "user", "content", json.RawMessage(history)))}
+		return nil
+	}
+	err = r.readMessages(history, 0, offset)
+	r.remember(body, 0)
+	return err
+}
+
+// readMessages replaces all but the first kept messages by those of a list,
+// which starts at the given offset of the body.
+func (r *Reader) readMessages(list []byte, kept, offset int) error {
+	q := &r.request
+	q.Messages = q.Messages[:kept]
+	r.ends = r.ends[:kept]
+	return split(list, '[', func(_ string, start, end int) {
+		q.Messages = append(q.Messages, r.Memo.Message(q.Dialect, list[start:end]))
+		r.ends = append(r.ends, offset+end)
+	})
+}
+
+// remember copies a body, whose first same bytes the Reader has already.
+func (r *Reader) remember(body []byte, same int) {
+	if len(r.ends) > 0 {
+		end := r.ends[len(r.ends)-1]
+		r.body = append(r.body[:same], body[same:end]...)
+		r.tail = append(r.tail[:0], body[end:]...)
 	}
 }
 
@@ -131,9 +163,8 @@ func (r *Reader) readField(name string, value []byte) {
 	case "stream_options":
 		q.StreamUsage = json.Unmarshal(value, &options) == nil && options.IncludeUsage
 	case "cache_control":
-		if q.Marker = "5m"; json.Unmarshal(value, &options) == nil && options.TTL != "" {
-			q.Marker = options.TTL
-		}
+		_ = json.Unmarshal(value, &options) // a marker of any other shape has the usual lifetime
+		q.Marker = cmp.Or(options.TTL, "5m")
 	}
 }
 
@@ -142,7 +173,7 @@ func parseSystem(raw []byte) *Message {
 	for _, part := range m.parts(m.decode(raw), "text") {
 		m.add(plainBlock(part))
 	}
-	m.seal()
+	m.sumHashes()
 	return m
 }
 
@@ -160,7 +191,7 @@ func parseTools(raw []byte) *Message {
 		b.Text = encode(tool)
 		m.add(b)
 	}
-	m.seal()
+	m.sumHashes()
 	return m
 }
 
@@ -188,7 +219,8 @@ func (c *Memo) lookup(kind string, raw []byte, parse func([]byte) *Message) *Mes
 	m, ok := c.known[key]
 	if !ok {
 		if c.known == nil || c.MaxBytes > 0 && c.bytes > c.MaxBytes {
-			c.known, c.bytes = map[memoKey]*Message{}, 0
+			c.known = map[memoKey]*Message{}
+			c.bytes = 0
 		}
 		m = parse(raw)
 		c.known[key] = m

@@ -1,11 +1,13 @@
 package wire
 
 import (
+	"maps"
 	"math"
 	"math/bits"
 	"slices"
 
-	"github.com/bytedance/sonic"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/zeebo/xxh3"
 )
 
@@ -13,10 +15,7 @@ import (
 // unknown here still count for the cache and for signatures.
 type object = map[string]any
 
-var (
-	strict = sonic.Config{ValidateString: true, UseUnicodeErrors: true}.Froze()
-	sorted = sonic.Config{SortMapKeys: true}.Froze()
-)
+var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 func str(o object, key string) string {
 	s, _ := o[key].(string)
@@ -45,23 +44,18 @@ func stringValues(dst []string, v any) []string {
 			dst = stringValues(dst, element)
 		}
 	case object:
-		keys := make([]string, 0, 8)
-		for key := range v {
+		for _, key := range slices.Sorted(maps.Keys(v)) {
 			if key != "cache_control" && key != "encrypted_content" {
-				keys = append(keys, key)
+				dst = stringValues(dst, v[key])
 			}
-		}
-		slices.Sort(keys)
-		for _, key := range keys {
-			dst = stringValues(dst, v[key])
 		}
 	}
 	return dst
 }
 
 func encode(v any) string {
-	s, _ := sorted.MarshalToString(v) // v was decoded from JSON
-	return s
+	raw, _ := json.Marshal(v, json.Deterministic(true)) // v was decoded from JSON
+	return string(raw)
 }
 
 // Mix extends a hash by another. Order matters.
@@ -70,12 +64,10 @@ func Mix(chain, next uint64) uint64 {
 	return hi ^ lo
 }
 
-func hashString(s string) uint64 { return xxh3.HashString(s) }
-
 func hashValue(v any) uint64 {
 	switch v := v.(type) {
 	case string:
-		return hashString(v)
+		return xxh3.HashString(v)
 	case float64:
 		return Mix(1, math.Float64bits(v))
 	case bool:
@@ -101,7 +93,7 @@ func hashExcept(o object, skip ...string) uint64 {
 	var sum uint64
 	for key, value := range o {
 		if key != "cache_control" && !slices.Contains(skip, key) {
-			sum += Mix(hashString(key), hashValue(value))
+			sum += Mix(xxh3.HashString(key), hashValue(value))
 		}
 	}
 	return sum

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/bytedance/sonic"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // JSON encodes a value as clients do, with no escaping of HTML. It is for
@@ -19,11 +20,7 @@ func JSON(v any) json.RawMessage {
 
 // Object is the reverse of Fields.
 func Object(fields ...Field) json.RawMessage {
-	size := len("{}")
-	for _, f := range fields {
-		size += len(f.Name) + len(f.Value) + len(`"":,`)
-	}
-	raw := append(make([]byte, 0, size), '{')
+	raw := []byte{'{'}
 	for i, f := range fields {
 		if i > 0 {
 			raw = append(raw, ',')
@@ -54,11 +51,7 @@ func AppendField(dst []byte, f Field) []byte {
 
 // Array is the reverse of Elements.
 func Array(elements ...json.RawMessage) json.RawMessage {
-	size := len("[]")
-	for _, element := range elements {
-		size += len(element) + 1
-	}
-	raw := append(make([]byte, 0, size), '[')
+	raw := []byte{'['}
 	for i, element := range elements {
 		if i > 0 {
 			raw = append(raw, ',')
@@ -78,16 +71,24 @@ func Get(fields []Field, name string) json.RawMessage {
 	return nil
 }
 
+// String returns the value of the named field, or "" if that is no string.
+func String(fields []Field, name string) string {
+	text, _ := jsontext.AppendUnquote(nil, Get(fields, name)) // bad text is mended, and any other type gives none
+	return string(text)
+}
+
 // Set returns a copy of fields in which the named one has the value: in its
 // place, or else last. A nil value removes the field.
 func Set(fields []Field, name string, value json.RawMessage) []Field {
 	fields = slices.Clone(fields)
 	i := slices.IndexFunc(fields, func(f Field) bool { return f.Name == name })
-	if i < 0 {
-		i, fields = len(fields), append(fields, Field{Name: name})
-	}
-	if fields[i].Value = value; value == nil {
+	switch {
+	case i >= 0 && value == nil:
 		return slices.Delete(fields, i, i+1)
+	case i >= 0:
+		fields[i].Value = value
+	case value != nil:
+		return append(fields, Field{name, value})
 	}
 	return fields
 }

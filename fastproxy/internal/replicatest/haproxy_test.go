@@ -96,7 +96,7 @@ func TestKillingAReplicaChangesNoByteThatTheProviderSees(t *testing.T) {
 				reference[k] = send(alone.URL, "s", requests[k]).Body
 				if agent.model != "" {
 					var judge provider.Judge
-					_, err := judge.Read(agent.dialect, reference[k], 0)
+					_, err := judge.Read(agent.dialect, reference[k])
 					must(t, err)
 					answer := &cursor.Messages[cursor.Boundary(k)]
 					*answer = judge.Sign(*answer)

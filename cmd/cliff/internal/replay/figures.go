@@ -26,6 +26,8 @@ type sessionFigures struct {
 	Start    time.Time `json:"start,omitzero"`
 	Model    string    `json:"model"`
 	figures
+
+	unpricedModel string
 }
 
 // figures describes one session, or the sum of several. All but the counts are estimates.
@@ -99,14 +101,14 @@ func (f *figures) add(other *figures) {
 
 // measure replays a session at each threshold.
 func (p plan) measure(l *logs.Log, skips *logs.Skips) (*sessionFigures, bool) {
-	s := &sessionFigures{l.Source, l.ID, l.Subagent, l.Fork, l.Path, l.Project, l.Start, l.Model(), p.noFigures(l.Model())}
+	s := &sessionFigures{l.Source, l.ID, l.Subagent, l.Fork, l.Path, l.Project, l.Start, l.Model(), p.noFigures(l.Model()), ""}
 	for _, part := range l.Parts {
 		replayer := measure.NewReplayer(part.Session)
 		f := p.noFigures(part.Model())
 		for i, settings := range p.settingsFor(part.Model()) {
-			proxy := p.newProxy(part.Dialect, settings)
+			proxy := p.newProxy(settings)
 			at := &s.Proxied[i]
-			r, err := replayer.Replay(proxy, measure.Options{Models: p.Models, From: part.First, Quick: true, Each: func(step *measure.Step) {
+			r, err := replayer.Replay(proxy, measure.Options{Models: p.Models, From: part.First, Unchecked: true, Each: func(step *measure.Step) {
 				number := s.Turns + step.Turn - part.First + 1
 				if step.Fold.Cut == summarize.Compaction {
 					at.CompactedAt = append(at.CompactedAt, number)
@@ -127,6 +129,7 @@ func (p plan) measure(l *logs.Log, skips *logs.Skips) (*sessionFigures, bool) {
 		}
 		if p.Models.Lookup(part.Model()).InputPrice == 0 {
 			f.Unpriced = f.Turns
+			s.unpricedModel = part.Model()
 		}
 		s.add(&f)
 	}

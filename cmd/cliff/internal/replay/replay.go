@@ -43,16 +43,10 @@ func (c *Cmd) Run(inst *instance.Instance, ctx *kong.Context) error {
 	}
 	s := &scan{plan: plan{loaded, c.Threshold}, paths: paths, session: c.Session}
 	s.files, s.skips = logs.Find(paths)
-	// JSON goes out as it is made, and a bar would be drawn into it.
-	s.showProgress = display.IsTerminal(os.Stderr) && (!c.JSON || !display.IsTerminal(os.Stdout))
-
-	switch {
-	case c.Show != 0:
+	if c.Show != 0 {
 		return show(s, c.Show, c.JSON)
-	case c.JSON:
-		return s.report(&jsonReport{})
 	}
-	return s.report(&textReport{all: c.All})
+	return s.printReport(c.JSON, c.All)
 }
 
 func (c *Cmd) paths(home string) ([]string, error) {

@@ -167,7 +167,7 @@ func TestShowPrintsWhatWouldHaveBeenSent(t *testing.T) {
 		return h.MustRun(append([]string{"replay", "long.json", "--threshold=40k", fmt.Sprint("--show=", turn)}, more...)...)
 	}
 	hashes := func(body []byte) (list []uint64) {
-		request, err := new(wire.Reader).Read(s.Dialect, body, 0)
+		request, err := new(wire.Reader).Read(s.Dialect, body)
 		if err != nil {
 			t.Fatal(err)
 		}

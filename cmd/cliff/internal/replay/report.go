@@ -3,16 +3,16 @@ package replay
 import (
 	"bufio"
 	"encoding/json"
-	"fmt"
 	"os"
 
 	"cliffproxy/bench/logs"
 	"cliffproxy/cmd/cliff/internal/display"
 )
 
-// totals ends a report.
-type totals struct {
-	// Estimated is always set: no figure here is a provider's own.
+// report is the outcome of a replay, as --json prints it.
+type report struct {
+	Sessions []*sessionFigures `json:"sessions"`
+	// Estimated is always set: the figures are not a provider's own.
 	Estimated bool        `json:"estimated"`
 	Files     int         `json:"files"`
 	Total     total       `json:"total"`
@@ -24,56 +24,28 @@ type total struct {
 	figures
 }
 
-// printer writes a report in one form. The writer keeps the first error.
-type printer interface {
-	session(*bufio.Writer, *sessionFigures)
-	end(*bufio.Writer, *totals) error
-}
-
-func (s *scan) report(p printer) error {
-	out := bufio.NewWriter(os.Stdout)
-	sum := s.noFigures("")
+// printReport replays every session. The text lists only the largest, unless all is set.
+func (s *scan) printReport(asJSON, all bool) error {
+	r := &report{Estimated: true, Files: len(s.files), Total: total{figures: s.noFigures("")}}
 	each(s, s.measure, func(session *sessionFigures) {
-		sum.add(&session.figures)
-		p.session(out, session)
+		r.Sessions = append(r.Sessions, session)
+		r.Total.Sessions++
+		r.Total.add(&session.figures)
 	})
-	if s.found == 0 {
+	if r.Sessions == nil {
 		return s.errNothing()
 	}
-	if err := p.end(out, &totals{true, len(s.files), total{s.found, sum}, s.skips.List()}); err != nil {
+	r.Skipped = s.skips.List()
+
+	out := bufio.NewWriter(os.Stdout)
+	if !asJSON {
+		r.writeText(out, all)
+		return out.Flush()
+	}
+	text, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
 		return err
 	}
+	display.WriteJSON(out, append(text, '\n'))
 	return out.Flush()
-}
-
-// jsonReport writes one object, each session as it comes so that none is kept.
-type jsonReport struct {
-	started bool
-	err     error
-}
-
-func (r *jsonReport) session(out *bufio.Writer, s *sessionFigures) {
-	if r.started {
-		fmt.Fprint(out, ",\n    ")
-	} else {
-		fmt.Fprint(out, "{\n  \"sessions\": [\n    ")
-	}
-	r.started = true
-	display.WriteJSON(out, r.marshal(s, "    "))
-}
-
-func (r *jsonReport) end(out *bufio.Writer, t *totals) error {
-	if members := r.marshal(t, ""); r.err == nil {
-		fmt.Fprint(out, "\n  ],")
-		display.WriteJSON(out, append(members[1:], '\n'))
-	}
-	return r.err
-}
-
-func (r *jsonReport) marshal(v any, prefix string) []byte {
-	text, err := json.MarshalIndent(v, prefix, "  ")
-	if err != nil {
-		r.err = err
-	}
-	return text
 }

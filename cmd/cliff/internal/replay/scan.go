@@ -18,20 +18,16 @@ import (
 // scan is one pass over the files.
 type scan struct {
 	plan
-	paths        []string
-	files        []logs.File
-	session      string
-	showProgress bool
+	paths   []string
+	files   []logs.File
+	session string
 
 	skips logs.Skips
 	found int // sessions
 }
 
-const (
-	// lead is how many files may be finished while an earlier one is not.
-	lead         = 1024
-	ballastBytes = 24 << 20
-)
+// lead is how many files may be finished while an earlier one is not.
+const lead = 1024
 
 // outcome is what one file gave.
 type outcome[T any] struct {
@@ -45,9 +41,6 @@ type outcome[T any] struct {
 // calls take with the values in the files' order, on its own goroutine. Only
 // a file for each core is in memory at once.
 func each[T any](s *scan, work func(*logs.Log, *logs.Skips) (T, bool), take func(T)) {
-	// Short logs leave much garbage and keep little, so the collector would run all the time.
-	defer runtime.KeepAlive(make([]byte, ballastBytes))
-
 	readers := make(chan *logs.Reader, runtime.GOMAXPROCS(0))
 	for range cap(readers) {
 		readers <- &logs.Reader{Files: s.files}
@@ -106,7 +99,7 @@ func (s *scan) newBar() *progressbar.ProgressBar {
 		total += file.Size
 	}
 	return progressbar.NewOptions64(total,
-		progressbar.OptionSetVisibility(s.showProgress),
+		progressbar.OptionSetVisibility(display.IsTerminal(os.Stderr)),
 		progressbar.OptionSetWriter(os.Stderr),
 		progressbar.OptionSetDescription("Replaying "+display.Plural(len(s.files), "file")),
 		progressbar.OptionSetWidth(30),

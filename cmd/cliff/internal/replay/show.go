@@ -36,11 +36,10 @@ func show(s *scan, t turn, asJSON bool) error {
 
 	// The fold is a function of the request alone, so the turns before need no replay.
 	original := part.Cursor().Request(part.First + k)
-	var sent measure.Forwarded
-	var body []byte
-	_ = s.newProxy(part.Dialect, s.settingsFor(part.Model())[0]).Forward(part.Dialect, original, func(f measure.Forwarded) { // it never fails
-		sent, body = f, bytes.Join(f.Parts, nil)
-	})
+	var upstream bytes.Buffer
+	proxy := s.newProxy(s.settingsFor(part.Model())[0])
+	sent, _ := proxy.Forward(measure.Request{Dialect: part.Dialect, Body: original}, &upstream) // it never fails
+	body := upstream.Bytes()
 
 	out := bufio.NewWriter(os.Stdout)
 	if asJSON {
@@ -48,10 +47,10 @@ func show(s *scan, t turn, asJSON bool) error {
 		return out.Flush()
 	}
 	var direct, proxied provider.Judge
-	if _, err := direct.Read(part.Dialect, original, 0); err != nil {
+	if _, err := direct.Read(part.Dialect, original); err != nil {
 		return err
 	}
-	request, err := proxied.Read(part.Dialect, body, 0)
+	request, err := proxied.Read(part.Dialect, body)
 	if err != nil {
 		return err
 	}

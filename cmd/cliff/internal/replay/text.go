@@ -22,51 +22,30 @@ const (
 	maxNumbered = 6  // turns on one line
 )
 
-// textReport lists the largest sessions, then the totals.
-type textReport struct {
-	all      bool
-	sessions []*sessionFigures
-	// unpriced is a model with no known price.
-	unpriced string
-}
-
-func (r *textReport) session(_ *bufio.Writer, s *sessionFigures) {
-	if s.Unpriced == s.Turns && s.Model != "" {
-		r.unpriced = s.Model
+// writeText lists the largest sessions, then the totals.
+func (r *report) writeText(out *bufio.Writer, all bool) {
+	listed := slices.SortedStableFunc(slices.Values(r.Sessions), func(a, b *sessionFigures) int { return b.Direct.Tokens - a.Direct.Tokens })
+	if !all {
+		listed = listed[:min(len(listed), maxListed)]
 	}
-	if r.sessions = append(r.sessions, s); !r.all {
-		r.sort()
-		r.sessions = r.sessions[:min(len(r.sessions), maxListed)]
-	}
-}
-
-func (r *textReport) sort() {
-	slices.SortStableFunc(r.sessions, func(a, b *sessionFigures) int {
-		return b.Direct.Tokens - a.Direct.Tokens
-	})
-}
-
-func (r *textReport) end(out *bufio.Writer, t *totals) error {
-	r.sort()
 	header := fmt.Sprintf(rowFormat, "Estimates", "Tokens", "Peak", "Input cost", "Saved", "Trims", "Compactions", "Blind")
 	fmt.Fprint(out, header)
-	for _, s := range r.sessions {
+	for _, s := range listed {
 		fmt.Fprintf(out, "\n%s\n%s", title(s), rows(&s.figures))
 	}
-	if t.Total.Sessions == 1 {
-		fmt.Fprint(out, turnsToShow(r.sessions[0]))
+	if r.Total.Sessions == 1 {
+		fmt.Fprint(out, turnsToShow(listed[0]))
 	} else {
-		if more := t.Total.Sessions - len(r.sessions); more > 0 {
+		if more := r.Total.Sessions - len(listed); more > 0 {
 			fmt.Fprintf(out, "\n… and %s; --all lists them.\n\n%s", display.Plural(more, "more session"), header)
 		}
-		fmt.Fprintf(out, "\nIn all: %s, %s\n%s", display.Plural(t.Total.Sessions, "session"), display.Plural(t.Total.Turns, "turn"), rows(&t.Total.figures))
+		fmt.Fprintf(out, "\nIn all: %s, %s\n%s", display.Plural(r.Total.Sessions, "session"), display.Plural(r.Total.Turns, "turn"), rows(&r.Total.figures))
 	}
 	fmt.Fprint(out, legend)
-	if t.Total.Unpriced > 0 {
-		fmt.Fprintf(out, priceHint, display.Plural(t.Total.Unpriced, "turn"), display.Clip(cmp.Or(r.unpriced, "NAME"), width/2))
+	if i := slices.IndexFunc(r.Sessions, func(s *sessionFigures) bool { return s.Unpriced > 0 }); i >= 0 {
+		fmt.Fprintf(out, priceHint, display.Plural(r.Total.Unpriced, "turn"), display.Clip(cmp.Or(r.Sessions[i].unpricedModel, "NAME"), width/2))
 	}
-	fmt.Fprint(out, skipsText(t.Skipped))
-	return nil
+	fmt.Fprint(out, skipsText(r.Skipped))
 }
 
 const legend = `
@@ -171,7 +150,8 @@ func skipsText(skips []logs.Skip) (text string) {
 		first, count := skips[0], 0
 		var names []string
 		for ; len(skips) > 0 && skips[0].Reason == first.Reason; skips = skips[1:] {
-			if count += skips[0].Count; skips[0].Name != "" {
+			count += skips[0].Count
+			if skips[0].Name != "" {
 				names = append(names, display.Inert(skips[0].Name))
 			}
 		}

@@ -17,11 +17,7 @@ func (x *exchange) dump() {
 		Time: e.Start.UTC().Truncate(time.Microsecond), Dialect: e.Dialect.Name, Path: string(x.path),
 		Model: e.Model, Session: e.Session, Agent: e.Agent, Outcome: string(e.Outcome), Reason: e.Reason,
 	}
-	secrets := [][]byte{x.header.Peek(TokenHeader)}
-	for _, name := range credentialHeaders {
-		value := x.header.Peek(name)
-		secrets = append(secrets, value[bytes.LastIndexByte(value, ' ')+1:])
-	}
+	secrets := append(x.keys(), x.header.Peek(TokenHeader))
 	file.Before = codec.Redact(x.body.plain(), secrets)
 	file.After = codec.Redact(bytes.Join(x.foldedParts(), nil), secrets)
 	if err := x.proxy.dumps.Write(file); err != nil {

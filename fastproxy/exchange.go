@@ -17,9 +17,12 @@ type exchange struct {
 	// path is what follows an upstream's name in the target.
 	path, query []byte
 	upstream    *upstream.Upstream
-	overrides   overrides
-	body        body
-	fold        fold
+	// misrouted is set if the request must go nowhere. Its answer lists the
+	// upstreams, so it waits until the caller is admitted.
+	misrouted *fault
+	overrides overrides
+	body      body
+	fold      fold
 	// replies holds the first answer, and the answer to the latest replay.
 	replies [2]reply
 

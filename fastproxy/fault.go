@@ -34,6 +34,8 @@ var (
 	errHost         = &fault{Refused, http.StatusForbidden, "cliff_forbidden", "unknown host name", "call the proxy as localhost or by its address, or add the name with --allow-host"}
 	errOrigin       = &fault{Refused, http.StatusForbidden, "cliff_forbidden", "sent by a web page", "other sites may neither use nor read this proxy"}
 	errNoPage       = &fault{Refused, http.StatusNotFound, "cliff_not_found", "no such page", ""}
+	errNoRoute      = &fault{Refused, http.StatusNotFound, "cliff_no_route", "the path names no upstream", ""}
+	errStrayKey     = &fault{Refused, http.StatusNotFound, "cliff_stray_key", "the key is not for the upstream that the path leads to", ""}
 	errBodyStalled  = &fault{Failed, http.StatusRequestTimeout, "cliff_request_timeout", "the request's body stalled", ""}
 	errTooLarge     = &fault{Refused, http.StatusRequestEntityTooLarge, "cliff_body_too_large", "the body is too large", ""}
 	errExpectation  = &fault{Refused, http.StatusExpectationFailed, "cliff_bad_header", "bad Expect", "only 100-continue is known"}

@@ -30,7 +30,7 @@ func TestNoCredentialOrPromptReachesALogEventOrError(t *testing.T) {
 	prompt := strings.Replace(smallBody, "hi", secret, 1)
 	for _, body := range []string{prompt, prompt[:len(prompt)-4], secret, strings.ReplaceAll(longBody(codec.Anthropic), "the ", secret), strings.Repeat(secret, 1<<18)} {
 		for _, extra := range []string{"Cookie", "Content-Encoding", "Origin", "Host", "Expect", TokenHeader, ThresholdHeader, ModeHeader} {
-			a := r.post("/"+secret+messagesPath+"?key="+secret, body, "Authorization", "Bearer "+secret, "x-api-key", secret, extra, secret)
+			a := r.post("/anthropic/"+secret+messagesPath+"?key="+secret, body, "Authorization", "Bearer "+secret, "x-api-key", secret, extra, secret)
 			fmt.Fprintf(&said, "%+v\n", a.event)
 			if strings.Contains(a.body, "cliff_") {
 				said.WriteString(a.body)

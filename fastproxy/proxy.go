@@ -23,8 +23,10 @@ import (
 
 // Proxy is one proxy. Serve starts it and Shutdown ends it.
 type Proxy struct {
-	config     Config
-	upstreams  map[string]*upstream.Upstream
+	config    Config
+	upstreams map[string]*upstream.Upstream
+	// names lists the upstreams in order, the three that every proxy has included.
+	names      []string
 	classifier *codec.Classifier
 	buffers    *pool.Pool
 	dumps      *dump.Dir // nil without a debug directory
@@ -66,6 +68,9 @@ func New(config Config) (*Proxy, error) {
 			return nil, fmt.Errorf("%s: %w", upstreamSetting(name), err)
 		}
 	}
+	p.names = slices.AppendSeq([]string{UpstreamAnthropic, UpstreamOpenAI, UpstreamChatGPT}, maps.Keys(p.upstreams))
+	slices.Sort(p.names)
+	p.names = slices.Compact(p.names)
 	if p.classifier, err = codec.NewClassifier(config.OverflowPatterns); err != nil {
 		return nil, err
 	}

@@ -32,9 +32,6 @@ type fold struct {
 	parts [][]byte
 }
 
-// The headers that carry a provider's key.
-var credentialHeaders = []string{"Authorization", "X-Api-Key", "Api-Key", "X-Goog-Api-Key"}
-
 // guard runs a call into the engine, if that is still in use. After a panic
 // the request is not closed, lest it hand damaged state to the next.
 func (x *exchange) guard(call func()) {

@@ -21,11 +21,24 @@ func (x *exchange) route() *fault {
 		return nil
 	}
 
-	if x.upstream = x.proxy.upstreams[string(first)]; x.upstream != nil {
-		x.event.Upstream, x.path = x.upstream.Name, x.path[1+len(first):]
+	name := x.proxy.upstreamName(string(first))
+	named := name != ""
+	if named {
+		x.path = x.path[1+len(first):]
 	} else {
-		x.event.Upstream = x.provider(first)
-		x.upstream = x.proxy.upstreams[x.event.Upstream]
+		name = x.providerOfRoot(string(first))
+	}
+	if name == "" {
+		x.misrouted = errNoRoute
+		return nil
+	}
+	x.event.Upstream = name
+	x.upstream = x.proxy.upstreams[name]
+	if x.upstream != nil && !x.keysBelong(named) {
+		x.misrouted = errStrayKey
+	}
+	if x.upstream != nil && x.lacksVersion() {
+		x.path = append([]byte("/v1"), x.path...)
 	}
 	if x.header.IsPost() {
 		x.event.Dialect, x.event.Purpose = codec.ForPath(x.path)
@@ -53,25 +66,59 @@ func (x *exchange) namesThisSocket(host string) bool {
 	return host == local || host == "localhost"+local[max(0, strings.LastIndexByte(local, ':')):]
 }
 
-// provider tells whose request this is, so that no credential reaches another.
-func (x *exchange) provider(firstSegment []byte) string {
-	switch string(firstSegment) {
-	case UpstreamAnthropic, UpstreamOpenAI, UpstreamChatGPT:
-		return string(firstSegment)
+// upstreamName returns the name of the upstream that a path's first segment
+// stands for, in any letter case, or "" if it stands for none or for several.
+func (p *Proxy) upstreamName(segment string) string {
+	if u := p.upstreams[segment]; u != nil {
+		return u.Name
+	}
+	var found []string
+	for _, name := range p.names {
+		if strings.EqualFold(name, segment) {
+			found = append(found, name)
+		}
+	}
+	if len(found) != 1 {
+		return ""
+	}
+	return found[0]
+}
+
+// providerOfRoot returns the provider for a path that names no upstream, or ""
+// if the path starts as none of the providers' own paths do.
+func (x *exchange) providerOfRoot(first string) string {
+	switch first {
 	case "backend-api":
 		return UpstreamChatGPT
-	}
-	if x.looksAnthropic() {
+	case "api":
+		if string(x.path) == "/api/hello" {
+			return UpstreamAnthropic
+		}
+	case "messages":
 		return UpstreamAnthropic
+	case "v1", "chat", "responses", "completions", "embeddings", "models":
+		if x.looksAnthropic() {
+			return UpstreamAnthropic
+		}
+		return UpstreamOpenAI
 	}
-	return UpstreamOpenAI
+	return ""
+}
+
+// lacksVersion reports whether an Anthropic path needs /v1 before it. opencode
+// and the Vercel AI SDK take their base URL to end in /v1, and so leave it out.
+func (x *exchange) lacksVersion() bool {
+	if len(x.path) == 0 || x.upstream.EndsInVersion() {
+		return false
+	}
+	first := string(firstSegment(x.path))
+	return first == "messages" || first == "models" && x.upstream.Name == UpstreamAnthropic
 }
 
 func (x *exchange) looksAnthropic() bool {
 	return len(x.header.Peek("Anthropic-Version")) > 0 || len(x.header.Peek("X-Api-Key")) > 0 ||
 		bytes.Contains(x.header.Peek("Authorization"), []byte("sk-ant-")) ||
-		bytes.Contains(x.path, []byte("/v1/messages")) ||
-		string(x.path) == "/api/hello" // Claude Code's probe, which has no telling header
+		bytes.Contains(x.path, []byte("/v1/messages"))
 }
 
 // callersDialect is the dialect in which the proxy's own errors are spelt.

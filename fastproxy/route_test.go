@@ -29,10 +29,68 @@ func TestACredentialReachesOnlyItsOwnProvider(t *testing.T) {
 		{"/openai/v1/messages", "/O/v1/messages", []string{"x-api-key", "k"}},
 		{"/local/v1/responses", "/L/v1/responses", nil},
 		{"/local", "/L", nil},
-		{"/localhost/v1/a%2Fb//c", "/O/localhost/v1/a%2Fb//c", nil},
+		{"/LOCAL/v1/a%2Fb//c", "/L/v1/a%2Fb//c", nil},
+		{"/Anthropic/v1/models", "/A/v1/models", nil},
+		{"/chat/completions", "/O/chat/completions", nil},
+		{"/local/v1beta/models/m:generateContent", "/L/v1beta/models/m:generateContent", []string{"x-goog-api-key", "AIza1"}},
 	} {
 		r.do(http.MethodGet, test.path, nil, test.headers...)
 		equal(t, upstream.last().RequestURI, test.want)
+	}
+}
+
+func TestAPathThatNamesNoUpstreamGoesNowhere(t *testing.T) {
+	upstream := &recorder{}
+	r := newRig(t, upstream, withToken, func(c *Config) { c.Upstreams["work"] = c.Upstreams[UpstreamOpenAI] })
+	for path, key := range map[string][]string{
+		"/":                                       nil,
+		"/kimi/v1/messages":                       {"x-api-key", "sk-kimi-1"},
+		"/wrok/v1/chat/completions":               {"Authorization", "Bearer k"},
+		"/api/v1/chat/completions":                {"Authorization", "Bearer sk-or-1"},
+		"/model/claude/invoke":                    {"Authorization", "Bearer k"},
+		"/v1beta/models/m:generateContent":        {"x-goog-api-key", "k"},
+		"/v1/models/m:countTokens":                {"x-goog-api-key", "k"},
+		"/v1/models?key=AIza1":                    nil,
+		"/v1/projects/p/locations/l/m:rawPredict": {"Authorization", "Bearer k"},
+		"/v1/messages":                            {"x-api-key", "sk-proj-1"},
+		"/v1/responses":                           {"x-api-key", "sk-ant-1", "Authorization", "Bearer sk-proj-1"},
+		"/backend-api/codex/responses":            {"Authorization", "Bearer sk-ant-1"},
+	} {
+		a := r.post(path, smallBody, append(key, TokenHeader, "the-teams-secret")...)
+		equal(t, a.status, http.StatusNotFound)
+		contains(t, a.body, "/anthropic, /chatgpt, /openai, /work")
+		// Only those who may use the upstreams learn their names.
+		equal(t, r.post(path, smallBody, key...).status, http.StatusUnauthorized)
+	}
+	equal(t, len(upstream.all()), 0)
+}
+
+// The loopback stand-in is declared to be each company's own host in turn.
+func TestAProvidersOwnHostGetsNoOtherCompanysKey(t *testing.T) {
+	upstream := &recorder{}
+	r := newRig(t, upstream)
+	defer delete(hostOwners, "127.0.0.1")
+	for _, test := range []struct {
+		owner, path, key string
+		sent             bool
+	}{
+		{companyAnthropic, "/v1/messages", "sk-ant-oat01-1", true},
+		{companyAnthropic, "/v1/messages", "sk-kimi-1", false},
+		{companyAnthropic, "/anthropic/v1/messages", "of-a-new-form", true},
+		{companyAnthropic, "/anthropic/v1/messages", "sk-proj-1", false},
+		{companyOpenAI, "/v1/chat/completions", "sk-proj-1", true},
+		{companyOpenAI, "/v1/chat/completions", "sk-1T3BlbkFJ1", true},
+		{companyOpenAI, "/v1/chat/completions", "sk-0123abcd", false},
+		{companyOpenAI, "/openai/v1/chat/completions", "sk-ant-1", false},
+		{companyOpenAI, "/openai/v1/chat/completions", "AIza1", false},
+		{companyOpenAI, "/backend-api/codex/responses", "eyJ.a.login", true},
+	} {
+		hostOwners["127.0.0.1"] = test.owner
+		before := len(upstream.all())
+		a := r.post(test.path, smallBody, "Authorization", "Bearer "+test.key)
+		if sent := len(upstream.all()) > before; sent != test.sent || sent != (a.status == http.StatusOK) {
+			t.Errorf("%+v: got %d %s", test, a.status, a.body)
+		}
 	}
 }
 
@@ -42,6 +100,13 @@ func TestAnUpstreamsOwnPathAndQuerySurvive(t *testing.T) {
 	for _, test := range []struct{ base, path, want string }{
 		{"/gate/way/?team=a%20b", "/v1/messages?beta=true", "/gate/way/v1/messages?team=a%20b&beta=true"},
 		{"?a=1", "/anthropic", "/?a=1"},
+		{"", "/anthropic/messages?beta=true", "/v1/messages?beta=true"},
+		{"", "/messages/count_tokens", "/v1/messages/count_tokens"},
+		{"", "/anthropic/models", "/v1/models"},
+		{"/gateway", "/anthropic/messages", "/gateway/v1/messages"},
+		{"/gateway/v1/", "/anthropic/messages", "/gateway/v1/messages"},
+		{"/gateway/v1", "/anthropic/v1/messages", "/gateway/v1/messages"},
+		{"/gateway/v2", "/anthropic/messages", "/gateway/v2/messages"},
 		{"/api/v1", "/v1/chat/completions", "/api/v1/chat/completions"},
 		{"/api/v1", "/openai/chat/completions", "/api/v1/chat/completions"},
 		{"/backend-api/codex", "/backend-api/codex/responses", "/backend-api/codex/responses"},
@@ -67,7 +132,7 @@ func TestAClientNamesNoHostAndLeavesNoBasePath(t *testing.T) {
 		"GET /openai/../admin":           http.StatusBadRequest,
 		"GET /v1/%2e%2E/admin":           http.StatusBadRequest,
 		"GET /v1/..%2fadmin":             http.StatusBadRequest,
-		"GET //" + otherHost + "/v1":     http.StatusOK,
+		"GET //" + otherHost + "/v1":     http.StatusNotFound,
 		"GET /v1/models/gpt-5.4":         http.StatusOK,
 		"GET " + r.url + "/v1/models":    http.StatusOK,
 	} {

@@ -17,8 +17,8 @@ import (
 	"cliffproxy/codec"
 )
 
-// Provider is the stand-in as an HTTP handler, on every dialect's paths under
-// any prefix. The zero Provider is ready; set its fields before it serves.
+// Provider is the stand-in as an HTTP handler, on the real providers' paths
+// and no others. The zero Provider is ready; set its fields before it serves.
 type Provider struct {
 	Rules
 	// Script, if set, gives the reply to each accepted request for one.
@@ -93,6 +93,10 @@ func (p *Provider) Refusals() []Violation {
 }
 
 func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !served(r.URL.Path) {
+		writeJSON(w, http.StatusNotFound, noSuchPath)
+		return
+	}
 	d, purpose := codec.ForPath([]byte(r.URL.Path))
 	if d == nil || r.Method != http.MethodPost {
 		serveOther(w, r)
@@ -120,6 +124,20 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		newAnswer(q, reply).write(w)
 	}
+}
+
+const noSuchPath = `{"type":"error","error":{"type":"not_found_error","message":"no such path"}}`
+
+// served reports whether Anthropic, OpenAI or ChatGPT has a path. None of them
+// takes a path with its /v1 missing or doubled, or with another prefix.
+func served(path string) bool {
+	switch path {
+	case "/api/hello", "/v1/models", "/v1/messages", "/v1/messages/count_tokens", "/v1/chat/completions",
+		"/v1/responses", "/v1/responses/input_tokens", "/v1/responses/compact",
+		"/backend-api/codex/models", "/backend-api/codex/responses", "/backend-api/codex/responses/compact":
+		return true
+	}
+	return false
 }
 
 // memoBytes bounds what a long-lived provider remembers.
@@ -191,7 +209,7 @@ func serveOther(w http.ResponseWriter, r *http.Request) {
 	case r.Method == http.MethodGet || r.Method == http.MethodHead:
 		writeJSON(w, http.StatusOK, `{"object":"list","data":[],"models":[],"has_more":false}`)
 	default:
-		writeJSON(w, http.StatusNotFound, `{"type":"error","error":{"type":"not_found_error","message":"no such path"}}`)
+		writeJSON(w, http.StatusNotFound, noSuchPath)
 	}
 }
 

@@ -144,7 +144,7 @@ func TestRefusalsComeInEachDialectsWords(t *testing.T) {
 		codec.Chat:      "maximum context length is 100 tokens",
 		codec.Responses: "context_length_exceeded",
 	} {
-		status, reply := post(t, url+"/prefix"+d.Path(), "zstd", encoder.EncodeAll(body(d, "m", words("a")), nil))
+		status, reply := post(t, url+d.Path(), "zstd", encoder.EncodeAll(body(d, "m", words("a")), nil))
 		if status != http.StatusBadRequest || !json.Valid([]byte(reply)) || !strings.Contains(reply, want) {
 			t.Errorf("%s: %d %s", d.Name, status, reply)
 		}

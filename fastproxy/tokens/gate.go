@@ -3,9 +3,11 @@ package tokens
 import (
 	"crypto/sha256"
 	"errors"
+	"io/fs"
 	"log/slog"
 	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"cliffproxy/fastproxy"
@@ -18,8 +20,8 @@ const recheckEvery = 100 * time.Millisecond
 var ErrNoTokens = errors.New("listening beyond loopback needs a token: make one with `cliff token add NAME`")
 
 // Gate admits the bearers of the tokens in a file, which it follows. It is
-// open to all until it first sees a token or a file that it cannot read, and
-// never opens again.
+// open to all until it first sees a token or a damaged file, and never opens
+// again. While the file cannot be read it admits nobody.
 type Gate struct {
 	path string
 	log  *slog.Logger
@@ -27,6 +29,7 @@ type Gate struct {
 	mu      sync.Mutex
 	checked time.Time
 	stamp   os.FileInfo // of the file that callers came from; nil to read it again
+	settled bool        // the stamp is old enough to show any later edit
 	callers map[Hash]fastproxy.Caller
 	closed  bool
 	damaged bool
@@ -53,7 +56,7 @@ func (g *Gate) Authenticate(token []byte) (fastproxy.Caller, bool) {
 	if time.Since(g.checked) >= recheckEvery {
 		g.refresh()
 	}
-	if !g.closed {
+	if !g.closed && !g.damaged {
 		return fastproxy.Caller{Admin: true}, true
 	}
 	caller, ok := g.callers[hash]
@@ -63,7 +66,7 @@ func (g *Gate) Authenticate(token []byte) (fastproxy.Caller, bool) {
 func (g *Gate) refresh() {
 	err := g.load()
 	if err != nil && !g.damaged {
-		g.log.Error("refusing every caller until the token file is mended", "error", err)
+		g.log.Error("refusing every caller until the token file can be read", "error", err)
 	}
 	g.damaged = err != nil
 }
@@ -71,19 +74,31 @@ func (g *Gate) refresh() {
 func (g *Gate) load() error {
 	g.checked = time.Now()
 	stamp, err := os.Stat(g.path)
-	if err == nil && g.stamp != nil && sameStamp(stamp, g.stamp) {
+	// Opening the file would need a descriptor, and a busy proxy may have none left.
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		g.stamp = nil
+		g.callers = nil
 		return nil
 	}
-	// Two edits within one tick of the file system's clock can look alike.
-	if err == nil && time.Since(stamp.ModTime()) < 2*time.Second {
-		stamp = nil
+	unchanged := err == nil && g.stamp != nil && sameStamp(stamp, g.stamp)
+	if unchanged && g.settled {
+		return nil
 	}
 	all, err := List(g.path)
+	outOfDescriptors := errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
+	if outOfDescriptors && unchanged {
+		return nil
+	}
 	if err != nil {
-		g.stamp, g.callers, g.closed = nil, nil, true
+		g.stamp = nil
+		g.callers = nil
+		g.closed = g.closed || !outOfDescriptors
 		return err
 	}
-	g.stamp, g.callers = stamp, make(map[Hash]fastproxy.Caller, len(all))
+	// Two edits within one tick of the file system's clock can look alike.
+	g.settled = stamp != nil && time.Since(stamp.ModTime()) >= 2*time.Second
+	g.stamp = stamp
+	g.callers = make(map[Hash]fastproxy.Caller, len(all))
 	for _, t := range all {
 		g.callers[t.Hash] = fastproxy.Caller{User: t.Name, Admin: t.Admin}
 		g.closed = true

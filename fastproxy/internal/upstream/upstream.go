@@ -9,10 +9,12 @@ import (
 	"encoding/base64"
 	"errors"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 
 	"golang.org/x/net/http/httpproxy"
 
@@ -82,6 +84,15 @@ func basicAuth(u *url.URL) string {
 
 // Host is the upstream's host and port, as its URL gives them.
 func (u *Upstream) Host() string { return u.base.Host }
+
+// Hostname is the upstream's host in lower case, with no port.
+func (u *Upstream) Hostname() string { return strings.ToLower(u.base.Hostname()) }
+
+// EndsInVersion reports whether the URL's path ends in an API's version, such as /v1 or /v1beta.
+func (u *Upstream) EndsInVersion() bool {
+	last := path.Base(u.base.Path)
+	return len(last) > 1 && last[0] == 'v' && unicode.IsDigit(rune(last[1]))
+}
 
 // AppendStart appends a request's first line and the fields that come from the
 // base URL. A login in that URL is sent unless the client is authorized itself.

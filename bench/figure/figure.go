@@ -40,12 +40,15 @@ func Of(name, unit string, value float64) Figure {
 
 // Over makes the figure a ratio to a baseline, which must be above 0.
 func (f Figure) Over(against string, base float64) Figure {
-	f.Against, f.Base = against, base
+	f.Against = against
+	f.Base = base
 	return f.scored(f.Value / base)
 }
 
 func (f Figure) scored(score float64) Figure {
-	f.Score, f.Low, f.High = score, score, score
+	f.Score = score
+	f.Low = score
+	f.High = score
 	return f
 }
 
@@ -79,7 +82,8 @@ func Median(rounds [][]Figure) []Figure {
 		}
 		slices.SortFunc(all, func(a, b Figure) int { return cmp.Compare(a.Score, b.Score) })
 		figures[i] = all[len(all)/2]
-		figures[i].Low, figures[i].High = all[0].Score, all[len(all)-1].Score
+		figures[i].Low = all[0].Score
+		figures[i].High = all[len(all)-1].Score
 	}
 	return figures
 }

@@ -24,7 +24,8 @@ func Print(w io.Writer, figures []Figure) {
 	for _, f := range figures {
 		row := []string{f.Name, f.amount(f.Value), "", "", f.bar(f.Must), f.bar(f.Aim), f.verdict()}
 		if f.Against != "" {
-			row[2], row[3] = f.amount(f.Base)+" "+f.Against, f.scoreWithSpread()
+			row[2] = f.amount(f.Base) + " " + f.Against
+			row[3] = f.scoreWithSpread()
 		}
 		for _, name := range names {
 			row = append(row, f.peer(name))

@@ -84,13 +84,15 @@ func (c *claudeCode) spell(t turn) []json.RawMessage {
 		x.said = list(wire.Spell("type", "thinking", "thinking", t.thinking, "signature", c.opaque()))
 	}
 	if c.openSearch != "" {
-		x.said, c.openSearch = append(x.said, c.searchResult(c.openSearch)), ""
+		x.said = append(x.said, c.searchResult(c.openSearch))
+		c.openSearch = ""
 	}
 	if t.text != "" {
 		x.said = append(x.said, textPart("text", t.text))
 	}
 	if t.reminder != "" && len(t.calls) > 0 && t.calls[0].image == "" && c.chance(50) {
-		t.calls[0].output, t.reminder = t.calls[0].output+"\n\n"+remind(t.reminder), ""
+		t.calls[0].output += "\n\n" + remind(t.reminder)
+		t.reminder = ""
 	}
 	for _, call := range t.calls {
 		x.use(call.id, call.name, call.input, anthropicOutput(call), call.failed)
@@ -155,7 +157,8 @@ func (c *claudeCode) addOddity(x *exchange, t turn) {
 	case 5:
 		x.said = append(x.said, wire.Spell("type", "server_tool_use", "id", "srv"+id, "name", "web_search", "input", wire.Spell("query", c.prose(1))))
 		if c.openSearch = "srv" + id; len(t.calls) == 0 {
-			x.said, c.openSearch = append(x.said, c.searchResult(c.openSearch)), ""
+			x.said = append(x.said, c.searchResult(c.openSearch))
+			c.openSearch = ""
 		}
 	case 6:
 		x.added = list(wire.Spell("type", "block_of_the_future", "payload", wire.Spell("note", c.prose(1))))

@@ -87,7 +87,8 @@ func (c *codex) spell(t turn) []json.RawMessage {
 	for _, call := range t.calls {
 		callType, inputKey := "function_call", "arguments"
 		if call.custom {
-			callType, inputKey = "custom_tool_call", "input"
+			callType = "custom_tool_call"
+			inputKey = "input"
 		}
 		var output any = call.output
 		if call.image != "" {
@@ -102,7 +103,8 @@ func (c *codex) spell(t turn) []json.RawMessage {
 	}
 	if t.odd {
 		call, rest := c.oddity()
-		said, after = append(said, call...), append(after, rest...)
+		said = append(said, call...)
+		after = append(after, rest...)
 	}
 	if t.reminder != "" {
 		after = append(after, item("developer", t.reminder))

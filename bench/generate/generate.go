@@ -62,11 +62,14 @@ func Session(o Options) *session.Session {
 	var client agent
 	switch o.Dialect {
 	case codec.Anthropic:
-		client, o.Model = &claudeCode{dice: d, odd: o.Odd}, cmp.Or(o.Model, "claude-opus-4-6")
+		client = &claudeCode{dice: d, odd: o.Odd}
+		o.Model = cmp.Or(o.Model, "claude-opus-4-6")
 	case codec.Chat:
-		client, o.Model = &pi{dice: d}, cmp.Or(o.Model, "gpt-5.4")
+		client = &pi{dice: d}
+		o.Model = cmp.Or(o.Model, "gpt-5.4")
 	default:
-		client, o.Model = &codex{dice: d, odd: o.Odd}, cmp.Or(o.Model, "gpt-5.4")
+		client = &codex{dice: d, odd: o.Odd}
+		o.Model = cmp.Or(o.Model, "gpt-5.4")
 	}
 	w := &work{dice: d}
 	messages := client.head(w.task())

@@ -49,13 +49,15 @@ func (*pi) call(a action) call {
 func inShell(a action) action {
 	switch a.kind {
 	case read:
-		a.subject, a.output = fmt.Sprintf("sed -n '1,%dp' %s", len(a.lines)/100*100+100, a.path), joinLines(a.lines)
+		a.subject = fmt.Sprintf("sed -n '1,%dp' %s", len(a.lines)/100*100+100, a.path)
+		a.output = joinLines(a.lines)
 	case grep:
 		a.subject = fmt.Sprintf("rg -n %q %s", a.subject, a.path)
 	case glob:
 		a.subject = "ls " + a.subject
 	case ask:
-		a.subject, a.output = "git status --short", " M go.mod\n"
+		a.subject = "git status --short"
+		a.output = " M go.mod\n"
 	}
 	return a
 }

@@ -83,7 +83,8 @@ func (w *work) next() (turn, []action) {
 		t.reminder = w.fill(pick(w.dice, reminders))
 	}
 	if w.chance(7) {
-		t.text, t.typed = w.prose(w.between(3, 12)), w.task()
+		t.text = w.prose(w.between(3, 12))
+		t.typed = w.task()
 		return t, nil
 	}
 	if w.chance(45) {
@@ -164,7 +165,8 @@ func (w *work) edit() action {
 	a.lines = slices.Concat(a.old[:2], w.code(w.between(1, 3)), a.old[len(a.old)-1:])
 	a.failed = w.chance(4)
 	if !a.failed {
-		f.lines, f.fresh = slices.Concat(f.lines[:start], a.lines, f.lines[end:]), false
+		f.lines = slices.Concat(f.lines[:start], a.lines, f.lines[end:])
+		f.fresh = false
 	}
 	return a
 }

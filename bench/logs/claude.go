@@ -62,7 +62,8 @@ func (c *claudeLog) add(rec record) {
 		c.skip(Compacted, "")
 	case kind == claudeShape && c.tools == nil:
 		if shape := rec.child("shape"); len(wire.Blocks(shape.raw("tools"))) > 0 {
-			c.system, c.tools = bytes.Clone(shape.raw("system")), bytes.Clone(shape.raw("tools"))
+			c.system = bytes.Clone(shape.raw("system"))
+			c.tools = bytes.Clone(shape.raw("tools"))
 		}
 	default:
 		c.skipRecord(kind, claudeBookkeeping)
@@ -78,7 +79,8 @@ func (c *claudeLog) add(rec record) {
 	l := linkOf(rec, "uuid", "parentUuid", e)
 	l.isRoot = l.isRoot || e.compaction != nil
 	if l.isRoot || t.written == nil {
-		l.value.time, c.project = rec.time("timestamp"), cmp.Or(c.project, rec.text("cwd"))
+		l.value.time = rec.time("timestamp")
+		c.project = cmp.Or(c.project, rec.text("cwd"))
 	}
 	t.add(l)
 }
@@ -104,9 +106,11 @@ func (c *claudeLog) readMessage(e *claudeEntry, role string, rec record) {
 		c.skip(Malformed, role)
 		return
 	}
-	e.role, e.stamp = role, wire.Mix(e.stamp, message.stamp("content"))
+	e.role = role
+	e.stamp = wire.Mix(e.stamp, message.stamp("content"))
 	if role == "assistant" {
-		e.model, e.reply = message.text("model"), rec.text("uuid")
+		e.model = message.text("model")
+		e.reply = rec.text("uuid")
 		if message.has("id") {
 			e.reply = message.text("id") + rec.text("requestId") + rec.text("requestRef")
 		}
@@ -119,7 +123,8 @@ func (c *claudeLog) readMessage(e *claudeEntry, role string, rec record) {
 func (c *claudeLog) readAttachment(e *claudeEntry, rec record) {
 	add := func(content json.RawMessage) {
 		for _, raw := range wire.Blocks(content) {
-			e.role, e.blocks = "user", append(e.blocks, claudeBlock{raw: raw})
+			e.role = "user"
+			e.blocks = append(e.blocks, claudeBlock{raw: raw})
 		}
 	}
 	remind := func(text string) { add(wire.JSON("<system-reminder>\n" + text + "\n</system-reminder>")) }

@@ -57,7 +57,8 @@ func (c *claudeLog) liveEntries(t *tree[claudeEntry], b branch) (entries []*clau
 		case e.role == "assistant":
 			rewound[e.reply] = true
 		case e.role == "user" && b.live[n.parent] && e.blocks[0].answers != "" && !answered[e.blocks[0].answers]:
-			b.live[i], answered[e.blocks[0].answers] = true, true
+			b.live[i] = true
+			answered[e.blocks[0].answers] = true
 		}
 		if b.live[i] {
 			entries = append(entries, &n.value)
@@ -134,7 +135,8 @@ func (c *claudeLog) part(entries []*claudeEntry, carried int) *Part {
 	}
 	p := h.answered(codec.Anthropic, models.winner(c.place), c.place)
 	if c.tools != nil {
-		p.Fields, p.OwnPrompt = wire.Set(wire.Set(p.Fields, "system", c.system), "tools", c.tools), true
+		p.Fields = wire.Set(wire.Set(p.Fields, "system", c.system), "tools", c.tools)
+		p.OwnPrompt = true
 	}
 	return p
 }

@@ -43,7 +43,8 @@ type codexStretch struct {
 
 func (c *codexLog) add(rec record) {
 	if c.log == nil {
-		c.log, c.stretches = &Log{Source: Codex}, []*codexStretch{{}}
+		c.log = &Log{Source: Codex}
+		c.stretches = []*codexStretch{{}}
 	}
 	switch kind := cmp.Or(rec.text("type"), rec.text("record_type")); {
 	case kind == "session_meta":
@@ -75,7 +76,9 @@ func (c *codexLog) current() *codexStretch { return c.stretches[len(c.stretches)
 func (c *codexLog) readMeta(meta record) {
 	c.family = xxh3.HashString(cmp.Or(meta.text("forked_from_id"), meta.text("id")))
 	if c.log.ID == "" {
-		c.log.ID, c.log.Project, c.log.Start = meta.text("id"), meta.text("cwd"), meta.time("timestamp")
+		c.log.ID = meta.text("id")
+		c.log.Project = meta.text("cwd")
+		c.log.Start = meta.time("timestamp")
 		c.log.Subagent = meta.child("source").has("subagent")
 		c.inheritedUntil = meta.number("subagent_history_start_ordinal")
 		if base := meta.child("base_instructions"); base.has("text") {
@@ -132,11 +135,14 @@ func (c *codexLog) rollBack(prompts int) {
 	keep := len(s.messages)
 	for i := keep - 1; i >= 0 && prompts > 0; i-- {
 		if isCodexPrompt(object(s.messages[i])) {
-			keep, prompts = i, prompts-1
+			keep = i
+			prompts--
 		}
 	}
 	c.skipMany(Rewound, "", len(s.turns(keep)))
-	s.messages, s.stamps, s.models = s.messages[:keep], s.stamps[:keep], s.models[:keep]
+	s.messages = s.messages[:keep]
+	s.stamps = s.stamps[:keep]
+	s.models = s.models[:keep]
 	s.carried = min(s.carried, keep)
 }
 
@@ -175,14 +181,16 @@ func (c *codexLog) readBase(id string, endOrdinal int) {
 	} else {
 		// What is skipped there is noted when that file is read for itself.
 		own := c.place
-		c.place, c.bases = &place{path: path}, append(c.bases, path)
+		c.place = &place{path: path}
+		c.bases = append(c.bases, path)
 		for rec := range records(f, c.place) {
 			if rec.number("ordinal") >= endOrdinal {
 				break
 			}
 			c.add(rec)
 		}
-		c.place, c.stretches = own, []*codexStretch{c.current()}
+		c.place = own
+		c.stretches = []*codexStretch{c.current()}
 		c.carryAll()
 	}
 	f.Close()

@@ -118,7 +118,8 @@ func (r *Reader) read(path string, content io.Reader) ([]*Log, Skips) {
 	if f != nil {
 		for _, l := range f.logs() {
 			if l.Turns() > 0 {
-				l.Path, l.ID = path, cmp.Or(l.ID, stem(path))
+				l.Path = path
+				l.ID = cmp.Or(l.ID, stem(path))
 				found = append(found, l)
 			}
 		}
@@ -168,7 +169,8 @@ type history struct {
 }
 
 func (h *history) push(message json.RawMessage, stamp uint64) {
-	h.messages, h.stamps = append(h.messages, message), append(h.stamps, stamp)
+	h.messages = append(h.messages, message)
+	h.stamps = append(h.stamps, stamp)
 }
 
 // answered returns the part up to the model's last output: what follows that

@@ -110,7 +110,8 @@ func (p *piLog) logs() []*Log {
 				stretch = append([]int{i}, said[from:]...)
 				carried = len(stretch)
 			default:
-				said, stretch = append(said, i), append(stretch, i)
+				said = append(said, i)
+				stretch = append(stretch, i)
 			}
 		}
 		p.addPart(stretch, carried)

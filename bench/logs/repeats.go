@@ -41,7 +41,8 @@ func (s *Seen) has(request uint64) bool {
 
 func (s *Seen) add(request uint64) {
 	if s.newer == nil || len(s.newer) == generation {
-		s.newer, s.older = map[uint64]struct{}{}, s.newer
+		s.older = s.newer
+		s.newer = map[uint64]struct{}{}
 	}
 	s.newer[request] = struct{}{}
 }

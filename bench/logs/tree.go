@@ -45,7 +45,8 @@ func (t *tree[T]) grow(at *place) {
 	for i := range t.written {
 		line = line[:0]
 		for next, waits := i, true; waits && !placed[next]; next, waits = firstWithID[t.written[next].parent] {
-			line, placed[next] = append(line, next), true
+			line = append(line, next)
+			placed[next] = true
 		}
 		for _, next := range slices.Backward(line) {
 			if !t.place(&t.written[next]) {
@@ -90,7 +91,8 @@ func (t *tree[T]) branches(spoken func(*T) bool) []branch {
 	position := map[int]int{}
 	for i, n := range t.nodes {
 		if n.root == i {
-			position[i], list = len(list), append(list, branch{live: map[int]bool{}})
+			position[i] = len(list)
+			list = append(list, branch{live: map[int]bool{}})
 		}
 		b := &list[position[n.root]]
 		b.all = append(b.all, i)

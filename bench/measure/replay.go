@@ -77,7 +77,8 @@ func NewReplayer(s *session.Session) *Replayer {
 	for i, raw := range s.Messages {
 		history[i] = r.memo.Message(s.Dialect, raw)
 	}
-	r.phrases, r.prompts = newPhraseIndex(history), humanPrompts(history)
+	r.phrases = newPhraseIndex(history)
+	r.prompts = humanPrompts(history)
 	return r
 }
 
@@ -121,7 +122,8 @@ func (r *Replayer) Replay(proxy Proxy, o Options) (Result, error) {
 	o.Bound = o.Bound && s.Dialect != codec.Responses && strings.Contains(s.Model(), "claude")
 	p := &replay{Replayer: r, Options: o, cursor: s.Cursor()}
 	p.pricing = pricing{o.Models.Lookup(s.Model()), cmp.Or(o.ReadPrice, provider.DefaultReadPrice)}
-	p.direct.Reader.Memo, p.sent.Reader.Memo = &r.memo, &r.memo
+	p.direct.Reader.Memo = &r.memo
+	p.sent.Reader.Memo = &r.memo
 	p.direct.Rules = provider.Rules{SystemFirstOnly: true}
 	p.sent.Rules = provider.Rules{SystemFirstOnly: true, Window: p.model.Window, Bound: o.Bound}
 	for k := max(o.From-1, 0); k < p.cursor.Len(); k++ {
@@ -160,7 +162,8 @@ func (p *replay) step(proxy Proxy, k int) error {
 	step.Missing = p.phrases.missing(p.phrases.reused[turn], step.Request)
 	if k == p.cursor.Len()-1 {
 		step.LostPrompts = lostPrompts(p.prompts, step.Request.Messages)
-		p.result.Prompts, p.result.PromptsKept = len(p.prompts), len(p.prompts)-len(step.LostPrompts)
+		p.result.Prompts = len(p.prompts)
+		p.result.PromptsKept = len(p.prompts) - len(step.LostPrompts)
 	}
 	if p.Bound && turn < len(p.cursor.Messages) {
 		p.cursor.Messages[turn] = p.sent.Sign(p.cursor.Messages[turn])

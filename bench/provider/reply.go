@@ -55,9 +55,11 @@ func (a *answer) write(w http.ResponseWriter) {
 	whole, stream := a.response, a.streamResponse
 	switch a.request.Dialect {
 	case codec.Anthropic:
-		whole, stream = a.message, a.streamMessage
+		whole = a.message
+		stream = a.streamMessage
 	case codec.Chat:
-		whole, stream = a.completion, a.streamCompletion
+		whole = a.completion
+		stream = a.streamCompletion
 	}
 	if a.request.Stream {
 		stream(newEvents(w, a.request.Dialect))

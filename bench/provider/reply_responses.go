@@ -55,7 +55,8 @@ func (a *answer) items() []*item {
 	for n, call := range a.Calls {
 		it, itemType := &item{id: a.id("fc", n), text: call.arguments(), textEvent: "function_call_arguments", textKey: "arguments"}, "function_call"
 		if call.Custom {
-			it, itemType = &item{id: a.id("ctc", n), text: call.Input, textEvent: "custom_tool_call_input", textKey: "input"}, "custom_tool_call"
+			it = &item{id: a.id("ctc", n), text: call.Input, textEvent: "custom_tool_call_input", textKey: "input"}
+			itemType = "custom_tool_call"
 		}
 		it.spell = func(status, text string) string {
 			return fmt.Sprintf(`{"id":%q,"type":%q,"status":%q,"call_id":%q,"name":%s,%q:%s}`,
@@ -95,7 +96,8 @@ func (a *answer) streamResponse(e *events) {
 	for index, it := range a.items() {
 		place, empty := fmt.Sprintf(`"item_id":%q,"output_index":%d`, it.id, index), `""`
 		if it.part != "" {
-			place, empty = fmt.Sprintf(`%s,%q:0`, place, it.partKey), ""
+			place = fmt.Sprintf(`%s,%q:0`, place, it.partKey)
+			empty = ""
 		}
 		e.send("response.output_item.added", `"output_index":%d,"item":%s`, index, it.spell("in_progress", empty))
 		if it.part != "" {

@@ -133,7 +133,9 @@ func (j *Judge) Sign(message json.RawMessage) json.RawMessage {
 	}
 	listKey, textKey, thinkingType := "content", "thinking", "thinking"
 	if j.request.Dialect == codec.Chat {
-		listKey, textKey, thinkingType = "reasoning_details", "text", "reasoning.text"
+		listKey = "reasoning_details"
+		textKey = "text"
+		thinkingType = "reasoning.text"
 	}
 	isThinking := func(block json.RawMessage) bool {
 		b, _ := wire.Fields(block)

@@ -25,7 +25,8 @@ var systemPrompt = sync.OnceValue(func() string {
 
 // frame returns what goes before and after the messages in every request.
 func (s *Session) frame() (head, tail []byte) {
-	head, tail = []byte{'{'}, []byte{']'}
+	head = []byte{'{'}
+	tail = []byte{']'}
 	for _, f := range s.framingFields() {
 		// Claude Code sends all but the model after its messages; Codex, its instructions before.
 		if f.Name == "model" || f.Name == "instructions" {

@@ -54,7 +54,8 @@ func (m *Message) anthropicBlock(part object) Block {
 		m.onlyFrom("user", b.Type)
 	case strings.HasSuffix(b.Type, "_tool_result"):
 		b = plainBlock(part)
-		b.Kind, b.CallID = ServerResult, str(part, "tool_use_id")
+		b.Kind = ServerResult
+		b.CallID = str(part, "tool_use_id")
 	default:
 		m.refuseBlank(part)
 		b = plainBlock(part)

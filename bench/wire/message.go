@@ -158,9 +158,11 @@ func plainBlock(part object) Block {
 	b := Block{Type: str(part, "type"), Hash: hashValue(part), Markers: markers(part)}
 	switch b.Type {
 	case "text", "input_text", "output_text":
-		b.Kind, b.Text = Text, str(part, "text")
+		b.Kind = Text
+		b.Text = str(part, "text")
 	case "image", "document", "image_url", "file", "input_image", "input_file", "computer_screenshot":
-		b.Kind, b.Media = Media, 1
+		b.Kind = Media
+		b.Media = 1
 	default:
 		b.Text = strings.Join(stringValues(nil, part), "\n")
 	}

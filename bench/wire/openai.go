@@ -89,7 +89,8 @@ func outputType(callType string) string {
 }
 
 func (m *Message) readItem(o object) {
-	m.Type, m.ID = cmp.Or(str(o, "type"), "message"), str(o, "id")
+	m.Type = cmp.Or(str(o, "type"), "message")
+	m.ID = str(o, "id")
 	if m.Type != "message" {
 		m.Role = ""
 	}

@@ -92,7 +92,8 @@ func (r *results) measureQuality(set sessionSet, verbose bool) error {
 		if s.readPrice != 0 || s.bound {
 			line.Other = nil
 		}
-		lines, bySetup[s] = append(lines, line), line
+		lines = append(lines, line)
+		bySetup[s] = line
 		if s == (setup{}) {
 			for i, result := range each {
 				perSession = append(perSession, newQuality(set, strconv.Quote(set.sessions[i].Name), result))
@@ -138,7 +139,8 @@ func qualityFigures(setName string, lines map[setup]quality) []figure.Figure {
 	of := func(name, unit string, value float64) figure.Figure { return figure.Of(name+", "+setName, unit, value) }
 	refused, lost := 0, 0
 	for _, line := range lines {
-		refused, lost = refused+line.Refused, max(lost, line.Prompts-line.PromptsKept)
+		refused += line.Refused
+		lost = max(lost, line.Prompts-line.PromptsKept)
 	}
 	byDefault := lines[setup{}]
 	bill := of("Bill", "", byDefault.Share)

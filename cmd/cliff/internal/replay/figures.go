@@ -123,7 +123,8 @@ func (p plan) measure(l *logs.Log, skips *logs.Skips) (*sessionFigures, bool) {
 			}
 			f.Proxied[i] = proxied{spending: spendingOf(r.Sent), Trims: r.Trims, Compactions: r.Compactions, Reusing: r.Reusing, Blind: r.Blind}
 			if i == 0 {
-				f.Turns, f.Direct = r.Requests, spendingOf(r.Direct)
+				f.Turns = r.Requests
+				f.Direct = spendingOf(r.Direct)
 				skips.Add(logs.Skip{Reason: leftAlone, Name: fmt.Sprint(proxy.cause), Count: proxy.declined, Path: l.Path})
 			}
 		}

@@ -31,7 +31,8 @@ func show(s *scan, t turn, asJSON bool) error {
 	}
 	part, k := l.Parts[0], number-1
 	for i := 1; k >= part.Turns(); i++ {
-		part, k = l.Parts[i], k-part.Turns()
+		k -= part.Turns()
+		part = l.Parts[i]
 	}
 
 	// The fold is a function of the request alone, so the turns before need no replay.

@@ -135,7 +135,8 @@ func wrap(indent string, items []string) (text string) {
 		for n < len(items) && display.Width(indent+strings.Join(items[:n+1], ", ")) <= width {
 			n++
 		}
-		text, items = text+display.Clip(indent+strings.Join(items[:n], ", "), width)+"\n", items[n:]
+		text += display.Clip(indent+strings.Join(items[:n], ", "), width) + "\n"
+		items = items[n:]
 	}
 	return text
 }
@@ -174,7 +175,8 @@ func location(skip logs.Skip, room int) string {
 	}
 	start := "see "
 	for runes := []rune(path); display.Width(start+path) > room; path = string(runes) {
-		start, runes = "see …", runes[1:]
+		start = "see …"
+		runes = runes[1:]
 	}
 	return start + path
 }

@@ -13,15 +13,15 @@ var Anthropic = &Dialect{
 	onServer: func(r *Reader, key string, v Span) bool {
 		return key == "thread" && r.field(r.parse(v.Start), "type") == "continue"
 	},
-	textBlock:   framed(`{"type":"text","text":`, `}`),
-	userMessage: framed(`{"role":"user","content":[{"type":"text","text":`, `}]}`),
+	textBlock:   frame{`{"type":"text","text":`, `}`},
+	userMessage: frame{`{"role":"user","content":[{"type":"text","text":`, `}]}`},
 }
 
 func readAnthropic(r *Reader, o *value) error {
 	r.message.Role = r.role(o)
-	r.message.Fleeting = r.field(o, "clear_at") == "next_user_message"
+	r.message.OneTurnOnly = r.field(o, "clear_at") == "next_user_message"
 	if r.present(o.get("output_config")) {
-		r.keep(KeepAlone)
+		r.carry(CarryAlone)
 	}
 	r.content(o.get("content"), anthropicBlock)
 	return nil
@@ -31,11 +31,11 @@ func anthropicBlock(r *Reader, o *value) {
 	kind := r.field(o, "type")
 	switch kind {
 	case "thinking":
-		r.add(Block{Kind: Thinking, Text: r.field(o, "thinking"), Sealed: len(r.field(o, "signature")), span: o.Span})
+		r.add(Block{Kind: Thinking, Text: r.field(o, "thinking"), EncryptedBytes: len(r.field(o, "signature")), span: o.Span})
 	case "redacted_thinking":
-		r.add(Block{Kind: Thinking, Sealed: len(r.field(o, "data")), span: o.Span})
+		r.add(Block{Kind: Thinking, EncryptedBytes: len(r.field(o, "data")), span: o.Span})
 	case "server_tool_use", "mcp_tool_use":
-		r.message.Opens++
+		r.message.OpenedCalls++
 		fallthrough
 	case "tool_use":
 		r.call(r.field(o, "id"), r.field(o, "name"), o.get("input"))
@@ -47,14 +47,14 @@ func anthropicBlock(r *Reader, o *value) {
 
 	switch kind {
 	case "tool_addition", "tool_removal":
-		r.keep(KeepAlone)
+		r.carry(CarryAlone)
 	case "compaction":
 		r.message.Compaction = true
 		fallthrough
 	case "tool_reference", "tool_search_tool_result", "mcp_tool_listing", "container_upload":
-		r.keep(KeepTurn)
+		r.carry(CarryTurn)
 	}
 	if strings.HasSuffix(kind, "_tool_result") {
-		r.message.Opens--
+		r.message.OpenedCalls--
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Arguments past these bounds are weighed but not listed, so that no shape of
+// Arguments past these bounds are measured but not listed, so that no shape of
 // input costs more than its length.
 const (
 	maxArgs     = 1024
@@ -18,9 +18,9 @@ func (r *Reader) call(id, name string, arguments *value) {
 	b := r.add(Block{Kind: Call, ID: id, Name: name})
 	first := len(r.args)
 	if r.is(arguments, '"') {
-		b.Unread = r.flattenText(r.text(arguments))
+		b.UnreadBytes = r.flattenText(r.text(arguments))
 	} else if r.present(arguments) {
-		b.Unread = r.flatten("input", arguments, first, 0)
+		b.UnreadBytes = r.flatten("input", arguments, first, 0)
 	}
 	b.Args = slices.Clip(r.args[first:])
 }
@@ -43,11 +43,11 @@ func (r *Reader) flattenText(text string) (unread int) {
 }
 
 // flatten lists the values inside v after r.args[first], and returns the
-// weight of those that are past the bounds.
+// size of those that are past the bounds.
 func (r *Reader) flatten(name string, v *value, first, depth int) (unread int) {
 	switch {
 	case len(r.args)-first >= maxArgs || depth > maxArgDepth:
-		return r.weigh(v)
+		return r.compactLength(v)
 	case r.is(v, '{'):
 		slices.SortStableFunc(v.members, func(a, b value) int { return strings.Compare(a.key, b.key) })
 		for i := range v.members {
@@ -60,7 +60,7 @@ func (r *Reader) flatten(name string, v *value, first, depth int) (unread int) {
 	case r.is(v, '"'):
 		r.args = append(r.args, Arg{name, r.text(v)})
 	case r.present(v):
-		r.args = append(r.args, Arg{name, View(r.data[v.Start:v.End])})
+		r.args = append(r.args, Arg{name, view(r.data[v.Start:v.End])})
 	}
 	return unread
 }

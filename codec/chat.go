@@ -8,8 +8,8 @@ var Chat = &Dialect{
 	history:       "messages",
 	read:          readChat,
 	onServer:      func(*Reader, string, Span) bool { return false },
-	textBlock:     framed(`{"type":"text","text":`, `}`),
-	userMessage:   framed(`{"role":"user","content":`, `}`),
+	textBlock:     frame{`{"type":"text","text":`, `}`},
+	userMessage:   frame{`{"role":"user","content":`, `}`},
 }
 
 // chatThinkingKeys are where servers put an assistant message's reasoning.
@@ -52,6 +52,6 @@ func chatThinking(r *Reader, m *value) {
 	if r.is(m, '"') {
 		b.Text = r.text(m)
 	} else {
-		b.Sealed = r.weigh(m)
+		b.EncryptedBytes = r.compactLength(m)
 	}
 }

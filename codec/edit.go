@@ -1,25 +1,10 @@
 package codec
 
 import (
-	"bytes"
 	"slices"
-	"sync"
 
 	"github.com/bytedance/sonic/encoder"
-	"github.com/bytedance/sonic/unquote"
 )
-
-// Quoted is text as a JSON string.
-type Quoted []byte
-
-// Quote encodes text. The same text always gives the same bytes.
-func Quote(text string) Quoted { return frame{}.around(text) }
-
-// Text decodes q.
-func (q Quoted) Text() string {
-	text, _ := unquote.String(string(q[1 : len(q)-1]))
-	return text
-}
 
 // Op is a kind of edit.
 type Op uint8
@@ -29,19 +14,21 @@ const (
 	SetText     Op = iota // replace an editable result's text
 	SetTextOnly           // the same, and drop its attachments
 	Drop                  // remove thinking
-	Mark                  // put text in place of an attachment
+	AsText                // put text in place of an attachment
 	AsUser                // put a user message in place of the whole message
 )
 
-// Edit is a change to one block of a message. It holds for any spelling of
-// the message.
+// Edit is a change to one block of a message. It holds for the message in any spacing
+// and key order.
 type Edit struct {
 	Block int
 	Op    Op
-	Text  Quoted
+	Text  string
+	// Tokens is the caller's estimate of the edited block.
+	Tokens int
 }
 
-// Splice replaces a range of one spelling of a message.
+// Splice replaces a range of a message's bytes.
 type Splice struct {
 	Span
 	With []byte
@@ -49,7 +36,7 @@ type Splice struct {
 
 // emptyTurn stands where a message held nothing but thinking. Removing the
 // message instead could leave a system message in an illegal place.
-var emptyTurn = Quoted(`"(no reply)"`)
+const emptyTurn = "(no reply)"
 
 // Splices turns edits into ordered splices of raw, which m was read from. All
 // that they do not name, cache markers included, stays as raw has it. It
@@ -66,7 +53,7 @@ func (d *Dialect) Splices(raw []byte, m *Message, edits []Edit) (splices []Splic
 		switch {
 		case e.Op == AsUser:
 			return d.userMessage.put(nil, Span{0, len(raw)}, e.Text), false
-		case e.Op == Mark:
+		case e.Op == AsText:
 			splices = d.textBlock.put(splices, b.span, e.Text)
 		case e.Op != Drop:
 			splices = d.setText(splices, b.parts, e)
@@ -93,7 +80,7 @@ func (d *Dialect) setText(splices []Splice, parts []part, e Edit) []Splice {
 	for i, p := range parts {
 		switch {
 		case i == holder && p.text.Len() > 0:
-			splices = append(splices, Splice{p.text, e.Text})
+			splices = append(splices, Splice{p.text, frame{}.around(e.Text)})
 		case i == holder && e.Op == SetTextOnly:
 			splices = d.textBlock.put(splices, p.element, e.Text)
 		case i == holder:
@@ -117,7 +104,8 @@ func dropCommas(raw []byte, splices []Splice) []Splice {
 			continue
 		}
 		if n := len(out) - 1; n >= 0 && out[n].With == nil && out[n].End == s.Start {
-			s.Start, out = out[n].Start, out[:n]
+			s.Start = out[n].Start
+			out = out[:n]
 		}
 		if c, at := peek(raw, s.End); c == ',' {
 			_, s.End = peek(raw, at+1)
@@ -137,37 +125,19 @@ func lastNonSpace(raw []byte, before int) int {
 }
 
 // frame is JSON with a place for one string.
-type frame struct{ before, after []byte }
+type frame struct{ before, after string }
 
-func framed(before, after string) frame { return frame{[]byte(before), []byte(after)} }
-
-func (f frame) put(splices []Splice, at Span, text Quoted) []Splice {
-	end := Span{at.End, at.End}
-	return append(splices, Splice{at, f.before}, Splice{end, text}, Splice{end, f.after})
+// put adds a splice that puts the framed text in place of a span.
+func (f frame) put(splices []Splice, at Span, text string) []Splice {
+	return append(splices, Splice{at, f.around(text)})
 }
 
-// quoting holds buffers, so that what is stored has no room to spare.
-var quoting = sync.Pool{New: func() any { return new(quoteBuffer) }}
-
-// copiedQuoteBytes is the length above which a text takes the buffer with it.
-const copiedQuoteBytes = 32 << 10
-
-type quoteBuffer struct {
-	text    string
-	encoded []byte
-}
-
+// around encodes text inside the frame. The same text always gives the same bytes.
 func (f frame) around(text string) []byte {
-	q := quoting.Get().(*quoteBuffer)
-	q.text, q.encoded = text, append(slices.Grow(q.encoded[:0], len(text)+len(text)/8+len(f.before)+len(f.after)), f.before...)
-	_ = encoder.EncodeInto(&q.encoded, &q.text, 0) // a string always encodes
-	q.encoded = append(q.encoded, f.after...)
-	whole := q.encoded
-	if q.text, q.encoded = "", nil; len(whole) <= copiedQuoteBytes {
-		q.encoded, whole = whole, bytes.Clone(whole)
-	}
-	quoting.Put(q)
-	return whole
+	out := make([]byte, 0, len(f.before)+len(text)+len(text)/8+len(f.after))
+	out = append(out, f.before...)
+	_ = encoder.EncodeInto(&out, text, 0) // A string always encodes.
+	return append(out, f.after...)
 }
 
 // UserMessage returns a new message from the user.

@@ -1,6 +1,9 @@
 package codec
 
-import "errors"
+import (
+	"errors"
+	"strings"
+)
 
 // Why a well-formed request has no history to work on.
 var (
@@ -14,8 +17,9 @@ type Envelope struct {
 	// Preamble is the length of the system prompt and the tools that are not
 	// deferred, without spacing, escapes or cache markers.
 	Preamble int
+	// Model is the name of the model that the request asks for.
+	Model string
 
-	model         Span
 	serverHistory bool
 	sawHistory    bool
 	at            int // just after the last value read
@@ -37,9 +41,9 @@ func (r *Reader) Open(e *Envelope, body []byte) (int, error) {
 			return at, nil
 		}
 		var v Span
-		weight := 0
+		size := 0
 		if key == "system" || key == "instructions" || key == "tools" || key == "functions" {
-			v, weight = r.preamble(at)
+			v, size = r.preamble(at)
 		} else {
 			v = r.skip(at)
 		}
@@ -48,7 +52,8 @@ func (r *Reader) Open(e *Envelope, body []byte) (int, error) {
 			return 0, ErrMalformed
 		}
 		r.note(e, key, v)
-		e.at, e.Preamble = v.End, e.Preamble+weight
+		e.at = v.End
+		e.Preamble += size
 	}
 }
 
@@ -74,15 +79,9 @@ func (r *Reader) ending(e *Envelope, at int) error {
 
 func (r *Reader) note(e *Envelope, key string, v Span) {
 	if key == "model" {
-		e.model = v
+		e.Model = strings.Clone(r.text(&value{Span: v}))
 	}
 	e.serverHistory = e.serverHistory || r.present(&value{Span: v}) && r.dialect.onServer(r, key, v)
-}
-
-// Model returns the name of the model that the request asks for.
-func (r *Reader) Model(e *Envelope, body []byte) string {
-	r.load(body)
-	return r.text(&value{Span: e.model})
 }
 
 // Next moves to a history's next message, from the list's start if first is
@@ -90,7 +89,8 @@ func (r *Reader) Model(e *Envelope, body []byte) string {
 // and next is the position after it.
 func Next(body []byte, at int, first bool) (next int, more bool, err error) {
 	s := scanner{data: body}
-	if next, more = s.next(at, first, '['); s.bad {
+	next, more = s.next(at, first, '[')
+	if s.bad {
 		err = ErrMalformed
 	}
 	return next, more, err

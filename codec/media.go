@@ -13,7 +13,7 @@ import (
 )
 
 // attachment adds an image's or a document's measure to r.media, and reports
-// whether o is one. A document of plain text is weighed into b.
+// whether o is one. A document of plain text is measured into b.
 func (r *Reader) attachment(b *Block, kind string, o *value) bool {
 	var m Media
 	switch kind {
@@ -30,7 +30,7 @@ func (r *Reader) attachment(b *Block, kind string, o *value) bool {
 	case "document":
 		source := o.get("source")
 		if form := r.field(source, "type"); form == "text" || form == "content" {
-			b.Unread += r.weigh(source)
+			b.UnreadBytes += r.compactLength(source)
 			return true
 		}
 		m = measureDocument(r.field(source, "data"))

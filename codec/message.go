@@ -1,5 +1,12 @@
 package codec
 
+import (
+	"encoding/binary"
+	"strconv"
+
+	"github.com/zeebo/xxh3"
+)
+
 // Span is a range of bytes.
 type Span struct{ Start, End int }
 
@@ -17,32 +24,31 @@ const (
 	Aside              // an item that neither starts nor ends a run of model output
 )
 
-// Keep says how a message must outlive the turn that it is in.
-type Keep uint8
+// Carry says how a message must outlive the turn that it is in.
+type Carry uint8
 
-// The ways to keep a message.
+// The ways to carry a message through a compaction.
 const (
-	KeepNothing Keep = iota
-	KeepIfRoom       // not understood, and legal on its own
-	KeepLatest       // text that stands on its own; an equal later one replaces it
-	KeepAlone        // state that is legal on its own
-	KeepTurn         // state that is legal only inside its turn
+	CarryNothing Carry = iota
+	CarryIfRoom        // not understood, and legal on its own
+	CarryLatest        // text that stands on its own; an equal later one replaces it
+	CarryAlone         // state that is legal on its own
+	CarryTurn          // state that is legal only inside its turn
 )
 
 // Message is one element of a history, in no dialect. Cache markers, spacing
 // and key order leave no trace in it, and a string reads as one text block.
-// Its strings alias the body and the Reader.
 type Message struct {
 	Role   Role
-	Keep   Keep
+	Carry  Carry
 	Blocks []Block
-	// Opens counts the server-side tool calls that the message starts, less
+	// OpenedCalls counts the server-side tool calls that the message starts, less
 	// those that it ends. No cut may fall while one is open.
-	Opens int
+	OpenedCalls int
 	// Compaction is set on the provider's own summary of all before it.
 	Compaction bool
-	// Fleeting is set on a message that the model sees for one turn only.
-	Fleeting bool
+	// OneTurnOnly is set on a message that the model sees for one turn only.
+	OneTurnOnly bool
 }
 
 // Kind is what a block holds.
@@ -77,9 +83,9 @@ type Block struct {
 	Name  string
 	Args  []Arg
 	Media []Media
-	// Sealed counts bytes of signatures and encrypted content, and Unread
+	// EncryptedBytes counts bytes of signatures and encrypted content, and UnreadBytes
 	// bytes of any other content that is in no field above.
-	Sealed, Unread int
+	EncryptedBytes, UnreadBytes int
 
 	// The rest locates the block in its message, for Splice.
 	span  Span
@@ -102,4 +108,61 @@ type Media struct {
 type part struct {
 	element Span // empty where the result is a bare string
 	text    Span // empty for an attachment
+}
+
+// Values counts the message, its blocks and their arguments, for MaxValues.
+func (m *Message) Values() int {
+	n := 1 + len(m.Blocks)
+	for i := range m.Blocks {
+		n += len(m.Blocks[i].Args)
+	}
+	return n
+}
+
+// AppendCanonical appends bytes that are equal only for messages that read
+// alike. A long text is represented by its hash under the seed.
+func (m *Message) AppendCanonical(out []byte, seed uint64) []byte {
+	out = appendInts(out, int(m.Role), int(m.Carry), m.OpenedCalls)
+	out = appendBools(out, m.Compaction, m.OneTurnOnly)
+	for i := range m.Blocks {
+		b := &m.Blocks[i]
+		out = appendInts(out, int(b.Kind), b.EncryptedBytes, b.UnreadBytes, len(b.Args), len(b.Media))
+		out = appendBools(out, b.Failed, b.Editable, b.Continued)
+		out = appendTexts(out, seed, b.Text, b.ID, b.Name)
+		for _, arg := range b.Args {
+			out = appendTexts(out, seed, arg.Name, arg.Value)
+		}
+		for _, media := range b.Media {
+			out = appendInts(out, media.Width, media.Height, media.Pages)
+		}
+	}
+	return out
+}
+
+func appendInts(out []byte, values ...int) []byte {
+	for _, v := range values {
+		out = binary.AppendVarint(out, int64(v))
+	}
+	return out
+}
+
+func appendBools(out []byte, values ...bool) []byte {
+	for _, v := range values {
+		out = strconv.AppendBool(out, v)
+	}
+	return out
+}
+
+func appendTexts(out []byte, seed uint64, texts ...string) []byte {
+	const copiedUpTo = 64
+	for _, text := range texts {
+		out = appendInts(out, len(text))
+		if len(text) <= copiedUpTo {
+			out = append(out, text...)
+			continue
+		}
+		hash := xxh3.HashString128Seed(text, seed).Bytes()
+		out = append(out, hash[:]...)
+	}
+	return out
 }

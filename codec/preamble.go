@@ -14,45 +14,45 @@ type preambleMemo struct {
 
 type knownPreamble struct {
 	// start hashes the first memoKeyBytes, and whole all of the length.
-	start, whole   uint64
-	length, weight int
+	start, whole uint64
+	length, size int
 }
 
 const memoKeyBytes = 256
 
 var memoSeed = rand.Uint64()
 
-// preamble locates and weighs the system prompt or the tools.
+// preamble locates and measures the system prompt or the tools.
 func (r *Reader) preamble(at int) (Span, int) {
 	rest, memo := r.data[at:], &r.preambles
 	start := xxh3.Hash(rest[:min(len(rest), memoKeyBytes)])
 	for i := range memo.known {
 		if p := &memo.known[i]; p.start == start && p.length <= len(rest) && xxh3.HashSeed(rest[:p.length], memoSeed) == p.whole {
-			return Span{at, at + p.length}, p.weight
+			return Span{at, at + p.length}, p.size
 		}
 	}
 	v := r.parse(at)
-	weight := r.weighPreamble(v)
+	size := r.preambleLength(v)
 	// Only a value that ends itself, and has been seen to, can be known by its bytes.
 	if !r.bad && v.End < len(r.data) && v.Len() > memoKeyBytes && (r.is(v, '"') || r.is(v, '[')) {
-		memo.known[memo.oldest] = knownPreamble{start, xxh3.HashSeed(rest[:v.Len()], memoSeed), v.Len(), weight}
+		memo.known[memo.oldest] = knownPreamble{start, xxh3.HashSeed(rest[:v.Len()], memoSeed), v.Len(), size}
 		memo.oldest = (memo.oldest + 1) % len(memo.known)
 	}
-	return v.Span, weight
+	return v.Span, size
 }
 
-func (r *Reader) weighPreamble(v *value) int {
-	weight := len(r.text(v))
+func (r *Reader) preambleLength(v *value) int {
+	size := len(r.text(v))
 	for o := range v.each {
 		if text := textOf(r.field(o, "type"), o); text.Len() > 0 {
-			weight += len(r.text(text))
+			size += len(r.text(text))
 		} else if !r.is(o.get("defer_loading"), 't') {
 			for i := range o.members {
 				if m := &o.members[i]; m.key != "cache_control" {
-					weight += len(m.key) + r.weigh(m)
+					size += len(m.key) + r.compactLength(m)
 				}
 			}
 		}
 	}
-	return weight
+	return size
 }

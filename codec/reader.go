@@ -5,9 +5,8 @@ import (
 	"strings"
 )
 
-// Reader reads requests, one at a time. It keeps its buffers between them, so
-// that a steady stream of requests allocates nothing. See alias.go for how
-// long what it returns stays valid.
+// Reader reads requests, one at a time, and keeps its buffers between them.
+// What it returns is the caller's, and holds on to neither it nor the body.
 type Reader struct {
 	scanner
 	dialect *Dialect
@@ -18,7 +17,6 @@ type Reader struct {
 	args    []Arg
 	media   []Media
 	parts   []part
-	texts   []string
 
 	preambles preambleMemo
 }
@@ -26,63 +24,61 @@ type Reader struct {
 // Use sets the dialect to read.
 func (r *Reader) Use(d *Dialect) { r.dialect = d }
 
-// Reset ends the life of all that has been read.
-func (r *Reader) Reset() {
-	r.data, r.message = nil, Message{}
+// Reset lets go of the last body.
+func (r *Reader) Reset() { r.load(nil) }
+
+// load turns to new data, and ends the life of all views of the old.
+func (r *Reader) load(data []byte) {
+	r.data = data
+	r.bad = false
 	r.arena.reset()
-	r.blocks, r.args, r.media = Emptied(r.blocks), Emptied(r.args), Emptied(r.media)
+	r.open = Emptied(r.open)
+	r.closed = Emptied(r.closed)
+	r.message = Message{}
+	r.blocks = Emptied(r.blocks)
+	r.args = Emptied(r.args)
+	r.media = Emptied(r.media)
 	r.parts = Emptied(r.parts)
-	r.open, r.closed = Emptied(r.open), Emptied(r.closed)
-	r.texts = Emptied(r.texts[:cap(r.texts)]) // it shrinks while reading, so it holds views past its length
 }
-
-// roomy starts a new list where one is nearly full. Earlier messages keep the
-// old one, so nothing need be copied.
-func roomy[T any](list []T) []T {
-	const usualEntries = 16
-	if cap(list)-len(list) >= usualEntries {
-		return list
-	}
-	return make([]T, 0, min(2*cap(list)+2*usualEntries, KeptEntries))
-}
-
-func (r *Reader) load(data []byte) { r.data, r.bad, r.closed = data, false, Emptied(r.closed) }
 
 // Message reads the message at the start of data, and returns its length.
-func (r *Reader) Message(data []byte) (Message, int, error) {
+func (r *Reader) Message(data []byte) (*Message, int, error) {
 	r.load(data)
 	o := r.parse(0)
 	if len(r.closed) >= MaxValues {
-		return Message{}, 0, ErrTooManyValues
+		return nil, 0, ErrTooManyValues
 	}
 	if r.bad || !r.is(o, '{') {
-		return Message{}, 0, ErrMalformed
+		return nil, 0, ErrMalformed
 	}
-	r.blocks, r.args, r.parts = roomy(r.blocks), roomy(r.args), roomy(r.parts)
-	first := len(r.blocks)
-	r.message = Message{}
 	err := r.dialect.read(r, o)
 	if r.bad {
-		err = ErrMalformed
+		return nil, 0, ErrMalformed
 	}
-	r.message.Blocks = slices.Clip(r.blocks[first:])
-	for i := range r.message.Blocks {
-		b := &r.message.Blocks[i]
-		b.Chars = CountChars(b.Text)
-		for _, arg := range b.Args {
-			b.Chars += CountChars(arg.Value)
-		}
+	if err != nil {
+		return nil, 0, err
 	}
-	return r.message, o.End, err
+	m := r.message
+	m.Blocks = slices.Clone(r.blocks)
+	for i := range m.Blocks {
+		detach(&m.Blocks[i])
+	}
+	return &m, o.End, nil
 }
 
-// Length measures the message at the start of data without reading it.
-func (r *Reader) Length(data []byte) (int, error) {
-	r.load(data)
-	if v := r.skip(0); !r.bad {
-		return v.End, nil
+// detach gives a block its own copy of all that it points to, and counts its characters.
+func detach(b *Block) {
+	b.Text = strings.Clone(b.Text)
+	b.ID = strings.Clone(b.ID)
+	b.Name = strings.Clone(b.Name)
+	b.Chars = CountChars(b.Text)
+	b.Args = slices.Clone(b.Args)
+	for i, arg := range b.Args {
+		b.Args[i] = Arg{strings.Clone(arg.Name), strings.Clone(arg.Value)}
+		b.Chars += CountChars(arg.Value)
 	}
-	return 0, ErrMalformed
+	b.Media = slices.Clone(b.Media)
+	b.parts = slices.Clone(b.parts)
 }
 
 // add appends a block to the message. The pointer lasts until the next add.
@@ -91,7 +87,7 @@ func (r *Reader) add(b Block) *Block {
 	return &r.blocks[len(r.blocks)-1]
 }
 
-func (r *Reader) keep(k Keep) { r.message.Keep = max(r.message.Keep, k) }
+func (r *Reader) carry(k Carry) { r.message.Carry = max(r.message.Carry, k) }
 
 // role reads the roles that all dialects spell alike.
 func (r *Reader) role(o *value) Role {
@@ -118,11 +114,14 @@ func (r *Reader) content(v *value, block func(*Reader, *value)) {
 func (r *Reader) plainBlock(o *value) {
 	b := r.add(Block{Kind: Other, span: o.Span})
 	first := len(r.media)
-	switch kind := r.field(o, "type"); {
+	kind := r.field(o, "type")
+	switch {
 	case r.is(textOf(kind, o), '"'):
-		b.Kind, b.Text = Text, r.text(textOf(kind, o))
+		b.Kind = Text
+		b.Text = r.text(textOf(kind, o))
 	case r.attachment(b, kind, o):
-		b.Kind, b.Media = Attachment, slices.Clip(r.media[first:])
+		b.Kind = Attachment
+		b.Media = r.media[first:]
 	default:
 		b.Name = kind
 		r.unread(b, o)
@@ -141,21 +140,22 @@ func textOf(kind string, o *value) *value {
 func (r *Reader) result(id string, output *value) *Block {
 	b := r.add(Block{Kind: Result, ID: id})
 	firstPart, firstMedia := len(r.parts), len(r.media)
-	r.texts = r.texts[:0]
+	texts := make([]string, 0, 1)
 	if r.is(output, '"') {
-		r.texts = append(r.texts, r.text(output))
+		texts = append(texts, r.text(output))
 		r.parts = append(r.parts, part{text: output.Span})
 	}
 	for o := range output.each {
-		switch kind := r.field(o, "type"); {
+		kind := r.field(o, "type")
+		switch {
 		case r.is(textOf(kind, o), '"'):
-			r.texts = append(r.texts, r.text(textOf(kind, o)))
+			texts = append(texts, r.text(textOf(kind, o)))
 			r.parts = append(r.parts, part{element: o.Span, text: textOf(kind, o).Span})
 		case r.attachment(b, kind, o):
 			r.parts = append(r.parts, part{element: o.Span})
 		default:
 			if kind == "tool_reference" {
-				r.keep(KeepTurn)
+				r.carry(CarryTurn)
 			}
 			r.unread(b, o)
 		}
@@ -163,8 +163,9 @@ func (r *Reader) result(id string, output *value) *Block {
 	if r.is(output, '{') {
 		r.unread(b, output)
 	}
-	b.Text = r.arena.join(r.texts)
-	b.parts, b.Media = slices.Clip(r.parts[firstPart:]), slices.Clip(r.media[firstMedia:])
+	b.Text = strings.Join(texts, "\n")
+	b.parts = r.parts[firstPart:]
+	b.Media = r.media[firstMedia:]
 	b.Editable = len(b.parts) > 0
 	return b
 }
@@ -174,19 +175,20 @@ func (r *Reader) unread(b *Block, o *value) {
 	firstArg, firstMedia := len(r.args), len(r.media)
 	for i := range o.members {
 		if m := &o.members[i]; m.key != "cache_control" {
-			b.Unread += r.flatten(m.key, m, firstArg, 1)
+			b.UnreadBytes += r.flatten(m.key, m, firstArg, 1)
 		}
 	}
 	for _, leaf := range r.args[firstArg:] {
 		switch {
 		case strings.Contains(leaf.Name, "encrypted") || strings.Contains(leaf.Name, "signature"):
-			b.Sealed += len(leaf.Value)
+			b.EncryptedBytes += len(leaf.Value)
 		case looksEncoded(leaf.Value):
 			r.media = append(r.media, measureImage(leaf.Value))
 		default:
-			b.Unread += len(leaf.Name) + len(leaf.Value) + len(`"":"",`)
+			b.UnreadBytes += len(leaf.Name) + len(leaf.Value) + len(`"":"",`)
 		}
 	}
 	clear(r.args[firstArg:])
-	r.args, b.Media = r.args[:firstArg], slices.Clip(r.media[firstMedia:])
+	r.args = r.args[:firstArg]
+	b.Media = r.media[firstMedia:]
 }

@@ -14,7 +14,7 @@ import (
 	"cliffproxy/codec"
 )
 
-func readMessage(t *testing.T, d *codec.Dialect, raw string) codec.Message {
+func readMessage(t *testing.T, d *codec.Dialect, raw string) *codec.Message {
 	t.Helper()
 	var r codec.Reader
 	r.Use(d)
@@ -28,18 +28,19 @@ func readMessage(t *testing.T, d *codec.Dialect, raw string) codec.Message {
 func edited(t *testing.T, d *codec.Dialect, raw string, edits ...codec.Edit) string {
 	t.Helper()
 	m := readMessage(t, d, raw)
-	splices, gone := d.Splices([]byte(raw), &m, edits)
+	splices, gone := d.Splices([]byte(raw), m, edits)
 	if gone {
 		return ""
 	}
 	var w codec.Writer
 	w.Start([]byte(raw), 0)
-	w.Copy(0, codec.Span{End: len(raw)}, false, splices)
-	return string(bytes.Join(w.Finish(len(raw)), nil))
+	w.Copy(0, codec.Span{End: len(raw)}, splices)
+	parts, _ := w.Finish(len(raw))
+	return string(bytes.Join(parts, nil))
 }
 
 func TestEditsLeaveAllElseAsItWas(t *testing.T) {
-	text := codec.Quote("new \"text\"\n")
+	text := "new \"text\"\n"
 	drop := func(block int) codec.Edit { return codec.Edit{Block: block, Op: codec.Drop} }
 	for _, c := range []struct {
 		dialect   *codec.Dialect
@@ -137,8 +138,8 @@ func TestBase64IsMeasuredAndNeverText(t *testing.T) {
 		{codec.Responses, `{"type":"computer_call_output","output":{"type":"computer_screenshot","image_url":"data:image/png;base64,%s"}}`, pixels, codec.Media{Width: 90, Height: 40}},
 	} {
 		b := readMessage(t, c.dialect, fmt.Sprintf(c.format, c.data)).Blocks[0]
-		if len(b.Media) != 1 || b.Media[0] != c.want || len(b.Text)+b.Unread > 100 {
-			t.Errorf("%s: %+v, and %d bytes of text", c.format, b.Media, len(b.Text)+b.Unread)
+		if len(b.Media) != 1 || b.Media[0] != c.want || len(b.Text)+b.UnreadBytes > 100 {
+			t.Errorf("%s: %+v, and %d bytes of text", c.format, b.Media, len(b.Text)+b.UnreadBytes)
 		}
 	}
 }

@@ -12,8 +12,8 @@ var Responses = &Dialect{
 	onServer: func(_ *Reader, key string, _ Span) bool {
 		return key == "previous_response_id" || key == "conversation"
 	},
-	textBlock:   framed(`{"type":"input_text","text":`, `}`),
-	userMessage: framed(`{"type":"message","role":"user","content":[{"type":"input_text","text":`, `}]}`),
+	textBlock:   frame{`{"type":"input_text","text":`, `}`},
+	userMessage: frame{`{"type":"message","role":"user","content":[{"type":"input_text","text":`, `}]}`},
 }
 
 func readResponses(r *Reader, o *value) error {
@@ -23,7 +23,7 @@ func readResponses(r *Reader, o *value) error {
 		return ErrServerHistory
 	case kind == "message", kind == "":
 		if m.Role = r.role(o); m.Role == System {
-			r.keep(KeepLatest)
+			r.carry(CarryLatest)
 		}
 		r.content(o.get("content"), (*Reader).plainBlock)
 	case kind == "reasoning":
@@ -43,13 +43,13 @@ func readResponses(r *Reader, o *value) error {
 }
 
 func responsesReasoning(r *Reader, o *value) {
-	r.texts = r.texts[:0]
+	var texts []string
 	for _, key := range [...]string{"summary", "content"} {
 		for part := range o.get(key).each {
-			r.texts = append(r.texts, r.field(part, "text"))
+			texts = append(texts, r.field(part, "text"))
 		}
 	}
-	r.add(Block{Kind: Thinking, Text: r.arena.join(r.texts), Sealed: len(r.field(o, "encrypted_content")), span: o.Span})
+	r.add(Block{Kind: Thinking, Text: strings.Join(texts, "\n"), EncryptedBytes: len(r.field(o, "encrypted_content")), span: o.Span})
 }
 
 // responsesID is what pairs a call with its output. Local shell outputs and
@@ -74,7 +74,7 @@ func responsesCall(r *Reader, kind string, o *value) {
 	}
 	r.call(responsesID(r, o), name, arguments)
 	if kind == "program" {
-		r.message.Opens++
+		r.message.OpenedCalls++
 	}
 }
 
@@ -111,25 +111,25 @@ func responsesOther(r *Reader, kind string, o *value) {
 	r.unread(b, o)
 	switch kind {
 	case "compaction", "compaction_summary":
-		m.Compaction, m.Keep = true, KeepAlone
+		m.Compaction, m.Carry = true, CarryAlone
 	case "additional_tools", "configuration_update", "agent_message":
-		m.Keep = KeepAlone
+		m.Carry = CarryAlone
 	case "compaction_trigger":
 	case "mcp_approval_response":
 		b.Kind, b.ID = Result, r.field(o, "approval_request_id")
 	case "mcp_list_tools":
-		m.Role, m.Keep = Model, KeepTurn
+		m.Role, m.Carry = Model, CarryTurn
 	case "tool_search_output":
-		if m.Keep = KeepTurn; r.field(o, "execution") == "server" {
+		if m.Carry = CarryTurn; r.field(o, "execution") == "server" {
 			m.Role = Model
 		}
 	case "program_output":
-		m.Role, m.Opens = Aside, -1
+		m.Role, m.OpenedCalls = Aside, -1
 	default:
 		if strings.HasSuffix(kind, "_call") { // a tool that the server ran
 			m.Role = Model
 		} else if m.Role = Aside; !r.present(o.get("call_id")) {
-			m.Keep = KeepIfRoom
+			m.Carry = CarryIfRoom
 		}
 	}
 }

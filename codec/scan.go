@@ -198,7 +198,7 @@ func (s *scanner) text(v *value) string {
 	}
 	inside := s.data[v.Start+1 : v.End-1]
 	if bytes.IndexByte(inside, '\\') < 0 {
-		return View(inside)
+		return view(inside)
 	}
 	text, ok := s.arena.unescape(inside)
 	s.bad = s.bad || !ok
@@ -208,8 +208,8 @@ func (s *scanner) text(v *value) string {
 // field is the text under an object's key.
 func (s *scanner) field(o *value, key string) string { return s.text(o.get(key)) }
 
-// weigh is a value's length if it had no spacing and no escapes.
-func (s *scanner) weigh(v *value) int {
+// compactLength is a value's length if it had no spacing and no escapes.
+func (s *scanner) compactLength(v *value) int {
 	n := 0
 	for c, at := peek(s.data, v.Start); at < v.End; c, at = peek(s.data, at) {
 		if c == '"' {

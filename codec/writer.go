@@ -7,37 +7,36 @@ type Writer struct {
 	parts [][]byte
 	// run is the range of the body that is still to be added to parts.
 	run Span
-	// last is the end of the last message taken from the body, or 0 after a new one.
-	last  int
-	empty bool
+	// lastIndex and lastEnd describe the last message, if that came from the body. Else lastEnd is 0.
+	lastIndex, lastEnd int
+	empty              bool
 }
 
 // Start begins a body whose first message is at the given offset.
 func (w *Writer) Start(body []byte, firstMessage int) {
-	w.Reset()
-	w.body, w.run, w.empty = body, Span{0, firstMessage}, true
+	*w = Writer{body: body, parts: Emptied(w.parts), run: Span{0, firstMessage}, empty: true}
 }
 
 // Reset lets go of the body.
 func (w *Writer) Reset() { *w = Writer{parts: Emptied(w.parts)} }
 
-// Copy adds a run of the body's own messages, from start to the end of the
-// given one, which the splices change. Follows says that the run is next in
-// the body after the one copied before.
-func (w *Writer) Copy(start int, message Span, follows bool, splices []Splice) {
-	if follows && w.last > 0 {
-		w.take(w.last, start)
+// Copy adds the body's own message with the given index, as the splices change it.
+func (w *Writer) Copy(index int, message Span, splices []Splice) {
+	if w.lastEnd > 0 && index == w.lastIndex+1 {
+		w.take(w.lastEnd, message.Start)
 	} else if !w.empty {
 		w.insert(comma)
 	}
-	at := start
+	at := message.Start
 	for _, s := range splices {
 		w.take(at, message.Start+s.Start)
 		w.insert(s.With)
 		at = message.Start + s.End
 	}
 	w.take(at, message.End)
-	w.last, w.empty = message.End, false
+	w.lastIndex = index
+	w.lastEnd = message.End
+	w.empty = false
 }
 
 // Add adds a new message.
@@ -46,14 +45,18 @@ func (w *Writer) Add(message []byte) {
 		w.insert(comma)
 	}
 	w.insert(message)
-	w.last, w.empty = 0, false
+	w.lastEnd = 0
+	w.empty = false
 }
 
-// Finish adds all that follows the body's last message, and returns the parts.
-func (w *Writer) Finish(lastMessageEnd int) [][]byte {
+// Finish adds all that follows the body's last message. It returns the parts, and their length together.
+func (w *Writer) Finish(lastMessageEnd int) (parts [][]byte, length int) {
 	w.take(lastMessageEnd, len(w.body))
 	w.insert(nil)
-	return w.parts
+	for _, part := range w.parts {
+		length += len(part)
+	}
+	return w.parts, length
 }
 
 func (w *Writer) take(start, end int) {

@@ -125,7 +125,7 @@ func (x *exchange) keep(trial summarize.Pin) {
 	}
 	// That a side endpoint dislikes the rewriting says nothing of the session.
 	if x.event.Purpose == codec.Generate || !trial.Original {
-		x.guard(func() { x.fold.request.Keep() })
+		x.guard(func() { x.fold.request.CommitPin() })
 	}
 }
 

@@ -1,55 +1,60 @@
-// Package summarize is the fold: it decides, from a request and the settings
-// alone, what goes upstream.
+// Package summarize decides, from a request, the settings and the session's
+// pins, what goes upstream. Engine.Rewrite does so in one call. A proxy uses
+// Engine.Open, to work on a body while it arrives and to try again after a refusal.
 package summarize
 
 import (
-	"math/rand/v2"
+	"bytes"
 	"sync"
 
-	"github.com/zeebo/xxh3"
-
 	"cliffproxy/codec"
+	"cliffproxy/summarize/internal/trie"
 	"cliffproxy/summarize/models"
 )
 
-// Why Read declines a well-formed request.
+// Why a well-formed request cannot be rewritten.
 var (
 	ErrServerHistory = codec.ErrServerHistory
 	ErrNoHistory     = codec.ErrNoHistory
 )
 
+// DefaultStoreBytes is the default bound on the memory that spares an engine
+// from reading known messages again.
+const DefaultStoreBytes = 64 << 20
+
 // Engine folds requests and memoises the work. It is safe for concurrent use.
 type Engine struct {
-	models *models.Table
-	trie   trie
-	// seed keeps callers from aiming at each other's nodes, since xxh3 is not
-	// cryptographic. It never reaches the output.
-	seed     uint64
+	models   *models.Table
+	trie     *trie.Trie
+	pins     pinTable
 	requests sync.Pool
 }
 
-// New returns an engine whose prefix trie stays within storeMaxBytes.
+// New returns an engine whose memo stays within storeMaxBytes.
 func New(table *models.Table, storeMaxBytes int) *Engine {
-	e := &Engine{models: table, seed: rand.Uint64()}
-	e.trie.nodes, e.trie.maxBytes = map[xxh3.Uint128]*node{}, storeMaxBytes
+	e := &Engine{models: table, trie: trie.New(storeMaxBytes)}
 	e.requests.New = func() any { return &Request{engine: e} }
-	codec.Quote("") // has sonic compile its encoder now, and not in the first request
+	codec.Chat.UserMessage("") // This has sonic compile its encoder now, and not in the first request.
 	return e
 }
 
-// Stats describes the prefix trie.
-type Stats struct {
-	Bytes, Nodes int
-	// Hits and Misses count messages recognised by their hash, and parsed.
-	Hits, Misses uint64
-}
+// Stats returns the memo's present size and its counters.
+func (e *Engine) Stats() Stats { return e.trie.Stats() }
 
-// Stats returns the trie's present size and its counters.
-func (e *Engine) Stats() Stats { return e.trie.stats() }
-
-// Open starts a request. Requests with different credentials share nothing.
-func (e *Engine) Open(d *codec.Dialect, credential []byte) *Request {
-	r := e.requests.Get().(*Request)
-	r.history.start(e, d, credential)
-	return r
+// Rewrite returns the body to send for a request: the same slice, if nothing
+// changes. After an error the original is to be sent.
+func (e *Engine) Rewrite(d *codec.Dialect, body []byte, s *Settings) ([]byte, Report, error) {
+	r := e.Open(d, nil)
+	defer r.Close()
+	if err := r.Read(body); err != nil {
+		return nil, Report{}, err
+	}
+	result, err := r.Rewrite(s, Pin{})
+	if err != nil {
+		return nil, Report{}, err
+	}
+	if result.Changed() {
+		body = bytes.Join(result.Parts, nil)
+	}
+	return body, result.Report, nil
 }

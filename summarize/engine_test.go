@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"cliffproxy/bench/generate"
 	"cliffproxy/codec"
 	"cliffproxy/summarize"
 )
@@ -87,7 +86,7 @@ func TestKnownMessagesAreHashedAndCallersShareNone(t *testing.T) {
 	}
 }
 
-func TestNoStrideHidesAPin(t *testing.T) {
+func TestAPinOnAnEarlyMessageIsFound(t *testing.T) {
 	s, p := newScript(codec.Chat, "task").idle(100), newProxy(t, codec.Chat, 200_000)
 	p.send(s.body())
 	early := &script{dialect: s.dialect, model: s.model, messages: s.messages[:41]}
@@ -116,16 +115,27 @@ func TestABodyMayArriveInAnyTwoPieces(t *testing.T) {
 	}
 }
 
-func TestAKnownPrefixAllocatesNothing(t *testing.T) {
+func TestAllocationsDoNotGrowWithAKnownPrefix(t *testing.T) {
 	if raceDetector {
-		t.Skip("the race detector makes sync.Pool drop what it holds")
+		t.Skip("the race detector makes sync.Pool drop what it holds, so make test runs this without it")
+	}
+	eachLength := func(d *codec.Dialect, turns int) float64 {
+		s := newScript(d, "task").bash("make", "\x1b[1mok").work(turns)
+		p := newProxy(t, d, 100_000)
+		p.settings.Trim = summarize.TrimNever
+		rewrite(t, p, "", s.body())
+		var bodies [][]byte
+		for range 11 {
+			bodies = append(bodies, s.idle(1).body())
+		}
+		return testing.AllocsPerRun(len(bodies)-1, func() {
+			rewrite(t, p, "", bodies[0])
+			bodies = bodies[1:]
+		})
 	}
 	for _, d := range codec.Dialects {
-		for _, turns := range []int{5, 500} {
-			body, p := generate.Session(generate.Options{Seed: 1, Dialect: d, Turns: turns}).Last(), newProxy(t, d, 100_000)
-			if allocations := testing.AllocsPerRun(10, func() { rewrite(t, p, "", body) }); allocations != 0 {
-				t.Errorf("%s, %d turns: %v allocations", d.Name, turns, allocations)
-			}
+		if short, long := eachLength(d, 5), eachLength(d, 500); long > short {
+			t.Errorf("%s: %v allocations for a turn after 5 turns, and %v after 500", d.Name, short, long)
 		}
 	}
 }

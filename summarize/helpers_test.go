@@ -66,7 +66,7 @@ func (p *proxy) pin(body []byte, pin summarize.Pin) ([]byte, summarize.Report) {
 	if err != nil {
 		p.t.Fatalf("Rewrite: %v", err)
 	}
-	r.Keep()
+	r.CommitPin()
 	if !result.Changed() {
 		return slices.Clone(body), result.Report
 	}

@@ -9,6 +9,7 @@ import (
 	"cliffproxy/bench/cliffbin"
 	"cliffproxy/codec"
 	"cliffproxy/summarize"
+	"cliffproxy/summarize/internal/settings"
 	"cliffproxy/summarize/models"
 )
 
@@ -77,10 +78,10 @@ func TestEachCleanRuleHasItsCounterAndItsSwitch(t *testing.T) {
 		rule         summarize.Rule
 		output, want string
 	}{
-		{summarize.RuleANSI, "\x1b[1;31mFAIL\x1b[0m \x1b]8;;file:///a\x1b\\a.go\x1b]8;;\a\x1b(B é\x1b", "FAIL a.go é"},
-		{summarize.RuleRedraw, "10%\r50%\r100%\r\ndone\r  \r\nkept\r\n", "100%\r\ndone\r\nkept\r\n"},
-		{summarize.RuleRedraw, "a\rthe first record\rsecond\n", "the first record\rsecond\n"},
-		{summarize.RuleRepeats, "a\na\n" + strings.Repeat("the same warning\n", 5) + "the same warning!", "a\na\nthe same warning\n[repeated 5 times]\nthe same warning!"},
+		{settings.RuleANSI, "\x1b[1;31mFAIL\x1b[0m \x1b]8;;file:///a\x1b\\a.go\x1b]8;;\a\x1b(B é\x1b", "FAIL a.go é"},
+		{settings.RuleRedraw, "10%\r50%\r100%\r\ndone\r  \r\nkept\r\n", "100%\r\ndone\r\nkept\r\n"},
+		{settings.RuleRedraw, "a\rthe first record\rsecond\n", "the first record\rsecond\n"},
+		{settings.RuleRepeats, "a\na\n" + strings.Repeat("the same warning\n", 5) + "the same warning!", "a\na\nthe same warning\n[repeated 5 times]\nthe same warning!"},
 	} {
 		t.Run(c.rule.String(), func(t *testing.T) {
 			s, p := newScript(codec.Chat, "task").bash("make | tail -n 99", c.output), newProxy(t, codec.Chat, 200_000)
@@ -118,14 +119,14 @@ func TestEachTrimRuleHasItsCounterAndItsSwitch(t *testing.T) {
 		output, want string
 		age          int
 	}{
-		{summarize.RuleCap, filler, "length 90\n", 6},
-		{summarize.RuleStale, numbered("a line of some length", 100), "length 100\n", 11},
-		{summarize.RuleLicense, licensed + filler, "[license header - 3 lines]\npackage a", 6},
-		{summarize.RuleLicense, "     1\t/* Copyright\n     2\t   2020\n     3\t*/\n     4\tint a;\n" + filler, "[license header - 3 lines]\n     4\tint a;", 6},
-		{summarize.RuleBlankLines, "a\n\n\n\n\n\n\n\n\nb\n\n\nc\n" + filler, "a\n\nb\n\n\nc\n", 6},
-		{summarize.RuleTrailingSpace, "a  \t\r\nb \n" + filler, "a\r\nb\n", 6},
-		{summarize.RuleJSONSpace, "[\n" + strings.Repeat("    {\"a\": \"x y\"},\n", 300) + "1\n]", `[{"a":"x y"},{"a"`, 6},
-		{summarize.RuleTimestamps, numbered("2026-01-02T03:04:05.678Z event", 3) + numbered("[03:04:05] more", 400), "event 3\nmore 1\n", 6},
+		{settings.RuleCap, filler, "length 90\n", 6},
+		{settings.RuleStale, numbered("a line of some length", 100), "length 100\n", 11},
+		{settings.RuleLicense, licensed + filler, "[license header - 3 lines]\npackage a", 6},
+		{settings.RuleLicense, "     1\t/* Copyright\n     2\t   2020\n     3\t*/\n     4\tint a;\n" + filler, "[license header - 3 lines]\n     4\tint a;", 6},
+		{settings.RuleBlankLines, "a\n\n\n\n\n\n\n\n\nb\n\n\nc\n" + filler, "a\n\nb\n\n\nc\n", 6},
+		{settings.RuleTrailingSpace, "a  \t\r\nb \n" + filler, "a\r\nb\n", 6},
+		{settings.RuleJSONSpace, "[\n" + strings.Repeat("    {\"a\": \"x y\"},\n", 300) + "1\n]", `[{"a":"x y"},{"a"`, 6},
+		{settings.RuleTimestamps, numbered("2026-01-02T03:04:05.678Z event", 3) + numbered("[03:04:05] more", 400), "event 3\nmore 1\n", 6},
 	} {
 		t.Run(c.rule.String(), func(t *testing.T) {
 			s, p := newScript(codec.Chat, "task").call("query", args{}, c.output).idle(c.age-1), trimming(t, codec.Chat)

@@ -41,13 +41,6 @@ func eachCase(t *testing.T, property func(*testing.T, *proxy, *session.Session, 
 	})
 }
 
-// sameDecisions overlooks only which rule has the credit for earlier turns' text.
-func sameDecisions(a, b summarize.Report) bool {
-	same := a.Removed.Total() == b.Removed.Total()
-	a.Removed = b.Removed
-	return same && a == b
-}
-
 func TestColdProxySendsWhatAWarmOneDoes(t *testing.T) {
 	eachCase(t, func(t *testing.T, warm *proxy, s *session.Session, dice *rand.Rand) {
 		cramped := warm.restarted()
@@ -66,7 +59,7 @@ func TestColdProxySendsWhatAWarmOneDoes(t *testing.T) {
 				others = append(others, warm.restarted())
 			}
 			for _, other := range others {
-				if got, report := other.send(body); !bytes.Equal(got, want) || !sameDecisions(report, wantReport) {
+				if got, report := other.send(body); !bytes.Equal(got, want) || report != wantReport {
 					t.Fatalf("request %d differs:\n%+v\n%+v", k, report, wantReport)
 				}
 			}
@@ -126,7 +119,7 @@ func TestRespellingChangesNothingButTheSpelling(t *testing.T) {
 		want, wantReport := p.send(s.Last())
 		for _, other := range []*proxy{p, p.restarted()} {
 			got, report := other.send(respelt(t, s.Last()))
-			if !sameDecisions(report, wantReport) || !bytes.Equal(respelt(t, got), respelt(t, want)) {
+			if report != wantReport || !bytes.Equal(respelt(t, got), respelt(t, want)) {
 				t.Fatalf("a respelt request gives another result:\n%+v\n%+v", report, wantReport)
 			}
 		}
@@ -207,7 +200,7 @@ func TestEveryReferenceCanBeRecalledWhole(t *testing.T) {
 	})
 }
 
-// States share their lists, so a side request must leave no trace in the main thread's.
+// Requests share snapshots, so a side request must leave no trace in the main thread's.
 func TestBranchesOfOneSessionLeaveEachOtherAlone(t *testing.T) {
 	eachCase(t, func(t *testing.T, warm *proxy, s *session.Session, dice *rand.Rand) {
 		alone, cursor := warm.restarted(), s.Cursor()

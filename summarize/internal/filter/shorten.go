@@ -1,0 +1,51 @@
+package filter
+
+import (
+	"cmp"
+	"strings"
+
+	"cliffproxy/codec"
+	"cliffproxy/summarize/internal/recall"
+	"cliffproxy/summarize/internal/textutil"
+)
+
+// Shorten fits text into limit characters: its two ends, and between them a
+// notice with the reference to all of it. It marks even a text that fits.
+func Shorten(text string, limit int, ref recall.Reference) string {
+	return shorten(text, "", limit, ref)
+}
+
+// shorten is Shorten for a text that may come as its two ends. If it is whole, end is empty.
+func shorten(start, end string, limit int, ref recall.Reference) string {
+	mark := "[shortened; " + ref.Offer() + "]"
+	room := limit - codec.CountChars(mark) - len("\n\n")
+	if end == "" {
+		if !textutil.Longer(start, room) {
+			return start + "\n" + mark
+		}
+		end = start
+	}
+	start = textutil.Prefix(start, room*3/5)
+	end = textutil.Suffix(end, room*2/5)
+	// Half a line misleads, but is better than losing much of the room.
+	if at := strings.LastIndexByte(start, '\n'); at > len(start)/2 {
+		start = start[:at]
+	}
+	if at := strings.IndexByte(end, '\n'); at >= 0 && at < len(end)/2 {
+		end = end[at+1:]
+	}
+	return start + "\n" + mark + "\n" + end
+}
+
+// TidyAndShorten is Shorten for a tool's output.
+func (f Filter) TidyAndShorten(output string, limit int, ref recall.Reference) string {
+	output = f.apply(tidyWholeRules, output)
+	// An end gets about half of the limit, so this is enough of it to tidy.
+	reach := limit + limit/4
+	start := f.apply(tidyStartRules, textutil.Prefix(output, maxLicenseChars+2*reach))
+	if !textutil.Longer(output, maxLicenseChars+2*reach) && !textutil.Longer(start, 2*reach) {
+		return shorten(f.apply(tidyLineRules, start), "", limit, ref)
+	}
+	start = f.apply(tidyLineRules, textutil.Prefix(start, reach))
+	return shorten(start, cmp.Or(f.apply(tidyLineRules, textutil.Suffix(output, reach)), " "), limit, ref)
+}

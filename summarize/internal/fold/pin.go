@@ -1,0 +1,95 @@
+package fold
+
+import (
+	"cliffproxy/codec"
+	"cliffproxy/summarize/internal/settings"
+)
+
+// Pin is a lesson from a provider's refusal. It applies from the boundary at
+// which it was learnt. The zero Pin changes nothing.
+type Pin struct {
+	// Budget, in tokens, replaces a larger one.
+	Budget int
+	// DropThinking removes all thinking before the boundary.
+	DropThinking bool
+	// DropImages removes the images and documents before the last turn.
+	DropImages bool
+	// Compact makes one compaction, whatever the size.
+	Compact bool
+	// Original leaves the session alone, but for DropThinking, until a later
+	// pin has to shrink it.
+	Original bool
+}
+
+// PlacedPin is a pin that applies after a message.
+type PlacedPin struct {
+	Pin
+	Message int
+}
+
+// Sum returns one pin that tells what all the given ones have done.
+func Sum(pins []PlacedPin) (sum Pin) {
+	for _, p := range pins {
+		if p.Budget > 0 && (sum.Budget == 0 || p.Budget < sum.Budget) {
+			sum.Budget = p.Budget
+		}
+		sum.DropThinking = sum.DropThinking || p.DropThinking
+		sum.DropImages = sum.DropImages || p.DropImages
+		sum.Compact = sum.Compact || p.Compact
+		shrinks := p.Budget > 0 || p.DropImages || p.Compact
+		sum.Original = p.Original || sum.Original && !shrinks
+	}
+	return sum
+}
+
+func (f *fold) applyPin(p Pin) {
+	if p.DropThinking {
+		f.dropAllThinking()
+	}
+	if f.settings.Mode == settings.Off {
+		return
+	}
+	if p.DropImages {
+		before := f.tokens
+		f.dropOldMedia()
+		if f.tokens != before {
+			f.afterCut()
+		}
+	}
+	if p.Budget > 0 {
+		f.budget = min(f.budget, p.Budget)
+	}
+	if p.Budget > 0 || p.Compact {
+		f.refused = true
+		f.mustCompact = true
+	}
+}
+
+const mediaRemoved = "[image or document removed]"
+
+// dropOldMedia removes the attachments between the head and the last turn.
+func (f *fold) dropOldMedia() {
+	for _, m := range f.live {
+		if !m.hasMedia || m.turn == 0 || m.turn == f.turn || m.isQuoted() {
+			continue
+		}
+		for i := range f.history.Message(m.index).Blocks {
+			f.dropMedia(blockRef{m.index, i})
+		}
+	}
+}
+
+func (f *fold) dropMedia(at blockRef) {
+	b := f.block(at)
+	edited := f.liveMessage(at.message).editOf(at.block)
+	switch {
+	case len(b.Media) == 0:
+	case b.Kind == codec.Attachment:
+		f.edit(at, codec.AsText, mediaRemoved)
+	case b.Kind != codec.Result || !b.Editable:
+	case edited == nil:
+		f.edit(at, codec.SetTextOnly, b.Text+"\n"+mediaRemoved)
+	case edited.Op == codec.SetText:
+		f.edit(at, codec.SetTextOnly, edited.Text+"\n"+mediaRemoved)
+	}
+}

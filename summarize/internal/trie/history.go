@@ -1,0 +1,105 @@
+package trie
+
+import (
+	"math"
+	"sort"
+
+	"github.com/zeebo/xxh3"
+
+	"cliffproxy/codec"
+)
+
+// History is the messages of one request. It locates them by walking the trie,
+// and parses each at most once. Its zero value is ready for Start.
+type History struct {
+	trie   *Trie
+	reader codec.Reader
+	body   []byte
+	// envelope is what has been read around the list of messages, and
+	// envelopeBefore the part of it that precedes the list.
+	envelope, envelopeBefore codec.Envelope
+
+	root *node
+	path []step
+	// offset is where the walk goes on: after the last step, else at the list's start, else 0.
+	offset int
+	// retryAt is how much of the body Feed waits for after it has stalled.
+	retryAt int
+	// misses counts the messages that the walk had to parse, and firstMiss is the first of them.
+	misses, firstMiss int
+	// newValues counts the values in the messages that the trie did not have.
+	newValues int
+	scratch   []byte
+}
+
+// step is one message's place in the body and in the trie.
+type step struct {
+	codec.Span
+	rawHash uint64
+	node    *node
+	// parsed is nil until the message is first asked for.
+	parsed *codec.Message
+}
+
+// Start begins a request. Callers that differ, or that speak different dialects, share no node.
+func (h *History) Start(t *Trie, d *codec.Dialect, caller []byte) {
+	h.trie = t
+	h.firstMiss = math.MaxInt
+	h.reader.Use(d)
+	h.root, _ = t.find(xxh3.Hash128Seed(caller, xxh3.HashStringSeed(d.Name, t.seed)))
+}
+
+// Reset lets go of the request, and keeps only buffers for the next.
+func (h *History) Reset() {
+	h.reader.Reset()
+	*h = History{reader: h.reader, path: codec.Emptied(h.path), scratch: codec.Emptied(h.scratch)}
+}
+
+// Rewind readies the history to read another body, whose first bytes are the
+// same as the last one's. The messages in those bytes are not hashed again.
+func (h *History) Rewind(sameBytes int) {
+	kept := sort.Search(h.Len(), func(i int) bool { return h.path[i].End > sameBytes })
+	clear(h.path[kept:])
+	h.path = h.path[:kept]
+	h.misses = 0
+	h.firstMiss = kept
+	h.newValues = 0
+	h.envelope = codec.Envelope{}
+	h.offset = 0
+	if kept > 0 {
+		h.envelope = h.envelopeBefore
+		h.offset = h.path[kept-1].End
+	}
+}
+
+// Envelope is what the request holds around its messages.
+func (h *History) Envelope() *codec.Envelope { return &h.envelope }
+
+// Len is the number of messages.
+func (h *History) Len() int { return len(h.path) }
+
+// Span locates a message in the body.
+func (h *History) Span(i int) codec.Span { return h.path[i].Span }
+
+// RawHash is the hash of a message's bytes in this request.
+func (h *History) RawHash(i int) uint64 { return h.path[i].rawHash }
+
+// ID identifies a message together with all before it.
+func (h *History) ID(i int) ID { return h.path[i].node.id }
+
+// Message returns a message, parsed. The caller must not change it.
+func (h *History) Message(i int) *codec.Message {
+	s := &h.path[i]
+	if s.parsed == nil {
+		// This cannot fail, since the same bytes were parsed when their node was made.
+		s.parsed, _, _ = h.reader.Message(h.body[s.Start:s.End])
+	}
+	return s.parsed
+}
+
+func (h *History) nodeBefore(message int) *node {
+	if message == 0 {
+		return h.root
+	}
+	return h.path[message-1].node
+}

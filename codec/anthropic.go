@@ -1,6 +1,10 @@
 package codec
 
-import "strings"
+import (
+	"bytes"
+	"net/http"
+	"strings"
+)
 
 // Anthropic is the Messages API.
 var Anthropic = &Dialect{
@@ -13,8 +17,12 @@ var Anthropic = &Dialect{
 	onServer: func(r *Reader, key string, v Span) bool {
 		return key == "thread" && r.field(r.parse(v.Start), "type") == "continue"
 	},
-	textBlock:   frame{`{"type":"text","text":`, `}`},
-	userMessage: frame{`{"role":"user","content":[{"type":"text","text":`, `}]}`},
+	textBlock:    frame{`{"type":"text","text":`, `}`},
+	userMessage:  frame{`{"role":"user","content":[{"type":"text","text":`, `}]}`},
+	modelKey:     "model",
+	preambleKeys: []string{"system", "tools"},
+	reply:        replyFormat{signal: anthropicSignal, usageField: anthropicUsageField},
+	errorBody:    anthropicErrorBody,
 }
 
 func readAnthropic(r *Reader, o *value) error {
@@ -57,4 +65,60 @@ func anthropicBlock(r *Reader, o *value) {
 	if strings.HasSuffix(kind, "_tool_result") {
 		r.message.OpenedCalls--
 	}
+}
+
+func anthropicSignal(path, text []byte) signal {
+	if string(path) != ".type" {
+		return noSignal
+	}
+	switch string(text) {
+	case "content_block_delta":
+		return deltaSignal
+	case "message_stop":
+		return closeSignal
+	case "error":
+		return errorSignal
+	}
+	return noSignal
+}
+
+func anthropicUsageField(u *Usage, path []byte) *int {
+	// The message_start event has its counts one level down.
+	switch string(bytes.TrimPrefix(path, []byte(".message"))) {
+	case ".usage.input_tokens":
+		return &u.Input
+	case ".usage.output_tokens":
+		return &u.Output
+	case ".usage.cache_read_input_tokens":
+		return &u.CacheRead
+	case ".usage.cache_creation_input_tokens":
+		return &u.CacheWrite
+	case ".usage.cache_creation.ephemeral_1h_input_tokens":
+		return &u.CacheWriteHour
+	}
+	return nil
+}
+
+func anthropicErrorBody(status int, code, message string) any {
+	detail := errorDetail{Type: anthropicErrorType(status), Code: code, Message: message}
+	return errorReply{Type: "error", Error: detail}
+}
+
+func anthropicErrorType(status int) string {
+	switch status {
+	case http.StatusUnauthorized:
+		return "authentication_error"
+	case http.StatusForbidden:
+		return "permission_error"
+	case http.StatusNotFound:
+		return "not_found_error"
+	case http.StatusRequestEntityTooLarge:
+		return "request_too_large"
+	case http.StatusGatewayTimeout:
+		return "timeout_error"
+	}
+	if status >= http.StatusInternalServerError {
+		return "api_error"
+	}
+	return "invalid_request_error"
 }

@@ -2,14 +2,24 @@ package codec
 
 // Chat is OpenAI's Chat Completions API, and the many servers that copy it.
 var Chat = &Dialect{
-	Name:          "chat",
-	LooseThinking: true,
-	paths:         []endpoint{{"/chat/completions", Generate}},
-	history:       "messages",
-	read:          readChat,
-	onServer:      func(*Reader, string, Span) bool { return false },
-	textBlock:     frame{`{"type":"text","text":`, `}`},
-	userMessage:   frame{`{"role":"user","content":`, `}`},
+	Name:            "chat",
+	LooseThinking:   true,
+	PromptInHistory: true,
+	paths:           []endpoint{{"/chat/completions", Generate}},
+	history:         "messages",
+	read:            readChat,
+	onServer:        func(*Reader, string, Span) bool { return false },
+	textBlock:       frame{`{"type":"text","text":`, `}`},
+	userMessage:     frame{`{"role":"user","content":`, `}`},
+	modelKey:        "model",
+	preambleKeys:    []string{"tools", "functions"},
+	reply: replyFormat{
+		signal:             chatSignal,
+		usageField:         chatUsageField,
+		inputIncludesCache: true,
+		closesWithDone:     true,
+	},
+	errorBody: openAIErrorBody,
 }
 
 // chatThinkingKeys are where servers put an assistant message's reasoning.
@@ -54,4 +64,40 @@ func chatThinking(r *Reader, m *value) {
 	} else {
 		b.EncryptedBytes = r.compactLength(m)
 	}
+}
+
+func chatSignal(path, text []byte) signal {
+	switch string(path) {
+	case ".choices.finish_reason":
+		if string(text) == "error" { // OpenRouter
+			return errorSignal
+		}
+		return closeSignal // some servers send no [DONE] after it
+	case ".choices.error.message": // OpenRouter
+		return errorSignal
+	case ".object", ".type":
+		if string(text) == "error" { // vLLM, SGLang and gateways
+			return errorSignal
+		}
+	}
+	return noSignal
+}
+
+// chatUsageField also knows the names that compatible servers use, and those
+// that gateways pass on from Anthropic.
+func chatUsageField(u *Usage, path []byte) *int {
+	switch string(path) {
+	case ".usage.prompt_tokens", ".usage.input_tokens":
+		return &u.Input
+	case ".usage.completion_tokens", ".usage.output_tokens":
+		return &u.Output
+	case ".usage.prompt_tokens_details.cached_tokens", ".usage.prompt_cache_hit_tokens",
+		".usage.cached_tokens", ".usage.cache_read_input_tokens":
+		return &u.CacheRead
+	case ".usage.prompt_tokens_details.cache_write_tokens", ".usage.cache_creation_input_tokens":
+		return &u.CacheWrite
+	case ".usage.cache_creation.ephemeral_1h_input_tokens":
+		return &u.CacheWriteHour
+	}
+	return nil
 }

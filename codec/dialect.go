@@ -13,6 +13,8 @@ type Dialect struct {
 	LooseThinking bool
 	// LateResults is set where a call's result may come turns after it.
 	LateResults bool
+	// PromptInHistory is set where the system prompt is the history's first message.
+	PromptInHistory bool
 
 	paths []endpoint
 	// history is the key of the list of messages.
@@ -22,6 +24,14 @@ type Dialect struct {
 	// onServer reports whether a top-level key says that the server holds the history.
 	onServer               func(r *Reader, key string, v Span) bool
 	textBlock, userMessage frame
+
+	// modelKey is the top-level key that names the model.
+	modelKey string
+	// preambleKeys are the top-level keys of the system prompt and the tools.
+	preambleKeys []string
+	reply        replyFormat
+	// errorBody returns the value whose JSON tells a client of an error.
+	errorBody func(status int, code, message string) any
 }
 
 // Purpose says what a request with a history asks the provider to do.

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"errors"
+	"slices"
 	"strings"
 )
 
@@ -42,7 +43,7 @@ func (r *Reader) Open(e *Envelope, body []byte) (int, error) {
 		}
 		var v Span
 		size := 0
-		if key == "system" || key == "instructions" || key == "tools" || key == "functions" {
+		if slices.Contains(r.dialect.preambleKeys, key) {
 			v, size = r.preamble(at)
 		} else {
 			v = r.skip(at)
@@ -78,7 +79,7 @@ func (r *Reader) ending(e *Envelope, at int) error {
 }
 
 func (r *Reader) note(e *Envelope, key string, v Span) {
-	if key == "model" {
+	if key == r.dialect.modelKey {
 		e.Model = strings.Clone(r.text(&value{Span: v}))
 	}
 	e.serverHistory = e.serverHistory || r.present(&value{Span: v}) && r.dialect.onServer(r, key, v)

@@ -61,7 +61,7 @@ type errorWordings struct {
 	sum *regexp.Regexp
 }
 
-// They are compiled at the first refusal, not at every start.
+// wordings compiles the patterns at the first refusal, not at every start.
 var wordings = sync.OnceValue(func() (w errorWordings) {
 	anyOf := func(patterns ...string) *regexp.Regexp { return regexp.MustCompile(strings.Join(patterns, "|")) }
 	w.rateLimit = anyOf(`rate.?limit`, `throttl`, `please wait`, `tokens per (min|day)`, `too many requests`)
@@ -119,15 +119,18 @@ var wordings = sync.OnceValue(func() (w errorWordings) {
 func (c *Classifier) Classify(status int, body []byte) Failure {
 	var e providerError
 	e.read(body, 0)
-	words, codes, message := wordings(), strings.ToLower(e.codes), e.wording()
+	words := wordings()
+	codes := strings.ToLower(e.codes)
+	message := e.wording()
+	rateLimited := words.rateLimit.MatchString(codes) || words.rateLimit.MatchString(message)
+	saysOverflow := words.overflow.MatchString(message) && !words.outputLimit.MatchString(message)
 
 	switch {
-	case status == http.StatusTooManyRequests, words.rateLimit.MatchString(codes), words.rateLimit.MatchString(message):
+	case status == http.StatusTooManyRequests, rateLimited:
 		return Failure{}
 	case status == http.StatusBadRequest && strings.Contains(message, "bound to a different conversation"):
 		return Failure{Kind: BoundThinking}
-	case words.overflowCode.MatchString(codes), c.matches(codes), c.matches(message),
-		words.overflow.MatchString(message) && !words.outputLimit.MatchString(message):
+	case words.overflowCode.MatchString(codes), saysOverflow, c.matches(codes), c.matches(message):
 		return e.overflow(message)
 	case status == http.StatusRequestEntityTooLarge:
 		return Failure{Kind: TooLarge}
@@ -141,20 +144,25 @@ func (c *Classifier) Classify(status int, body []byte) Failure {
 
 // ClassifyStream reads the start of a stream that a Watcher saw fail.
 func (c *Classifier) ClassifyStream(start []byte) Failure {
+	var events eventReader
 	var data []byte
-	for line := range bytes.Lines(start) {
-		if more, ok := bytes.CutPrefix(line, []byte("data:")); ok {
-			data = append(data, more...)
-		} else if len(bytes.TrimSpace(line)) == 0 {
-			if failure := c.Classify(http.StatusOK, data); failure.Kind == Overflow {
-				return failure
-			}
-			data = data[:0]
+	for len(start) > 0 {
+		part, text, rest := events.next(start)
+		start = rest
+		data = append(data, text...)
+		if part != eventEnd {
+			continue
 		}
+		failure := c.Classify(http.StatusOK, data)
+		if failure.Kind == Overflow {
+			return failure
+		}
+		data = data[:0]
 	}
 	return c.Classify(http.StatusOK, data)
 }
 
+// matches reports whether one of the user's patterns matches a line of the text.
 func (c *Classifier) matches(text string) bool {
 	for line := range strings.Lines(text) {
 		for _, re := range c.overflow {
@@ -187,6 +195,7 @@ const (
 	maxMessage = 1000
 )
 
+// read gathers from one JSON value, and from the errors that it wraps.
 func (e *providerError) read(value []byte, depth int) {
 	value = bytes.TrimSpace(value)
 	if len(value) == 0 || depth > maxErrorDepth {
@@ -211,7 +220,8 @@ func (e *providerError) read(value []byte, depth int) {
 			}
 		}
 		if object.Window > 0 {
-			e.limit, e.count = object.Window, object.Prompt
+			e.limit = object.Window
+			e.count = object.Prompt
 		}
 		for _, inner := range []json.RawMessage{object.Error, object.Message, object.Detail, object.Response, object.Metadata.Raw} {
 			e.read(inner, depth+1)
@@ -229,11 +239,14 @@ func (e *providerError) wording() string {
 }
 
 func (e *providerError) overflow(message string) Failure {
-	limit, count := e.limit, e.count
+	limit := e.limit
+	count := e.count
 	if limit == 0 {
-		limit, count = figure(wordings().limit, message), figure(wordings().count, message)
+		limit = figure(wordings().limit, message)
+		count = figure(wordings().count, message)
 	}
-	if sum := wordings().sum.FindStringSubmatch(message); sum != nil {
+	sum := wordings().sum.FindStringSubmatch(message)
+	if sum != nil {
 		// The input may take only what max_tokens leaves of the window.
 		count = number(sum[1])
 		limit = number(sum[3]) - number(sum[2])

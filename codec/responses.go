@@ -1,6 +1,9 @@
 package codec
 
-import "strings"
+import (
+	"bytes"
+	"strings"
+)
 
 // Responses is OpenAI's Responses API.
 var Responses = &Dialect{
@@ -12,8 +15,17 @@ var Responses = &Dialect{
 	onServer: func(_ *Reader, key string, _ Span) bool {
 		return key == "previous_response_id" || key == "conversation"
 	},
-	textBlock:   frame{`{"type":"input_text","text":`, `}`},
-	userMessage: frame{`{"type":"message","role":"user","content":[{"type":"input_text","text":`, `}]}`},
+	textBlock:    frame{`{"type":"input_text","text":`, `}`},
+	userMessage:  frame{`{"type":"message","role":"user","content":[{"type":"input_text","text":`, `}]}`},
+	modelKey:     "model",
+	preambleKeys: []string{"instructions", "tools"},
+	reply: replyFormat{
+		signal:             responsesSignal,
+		usageField:         responsesUsageField,
+		inputIncludesCache: true,
+		failsInStream:      true,
+	},
+	errorBody: openAIErrorBody,
 }
 
 func readResponses(r *Reader, o *value) error {
@@ -132,4 +144,49 @@ func responsesOther(r *Reader, kind string, o *value) {
 			m.Carry = CarryIfRoom
 		}
 	}
+}
+
+func responsesSignal(path, text []byte) signal {
+	switch string(path) {
+	case ".type":
+		return responsesEventSignal(text)
+	case ".status", ".response.status":
+		if string(text) == "failed" {
+			return errorSignal
+		}
+	}
+	return noSignal
+}
+
+func responsesEventSignal(eventType []byte) signal {
+	switch string(eventType) {
+	case "response.created", "response.queued", "response.in_progress", "response.metadata":
+		return noSignal
+	case "error", "response.failed":
+		return errorSignal
+	case "response.completed", "response.incomplete", "response.done":
+		return closeSignal
+	}
+	switch {
+	case !bytes.HasPrefix(eventType, []byte("response.")): // keep-alives and notes on rate limits
+		return noSignal
+	case bytes.HasSuffix(eventType, []byte(".delta")):
+		return deltaSignal
+	}
+	return outputSignal
+}
+
+func responsesUsageField(u *Usage, path []byte) *int {
+	// A stream's closing event has its counts one level down.
+	switch string(bytes.TrimPrefix(path, []byte(".response"))) {
+	case ".usage.input_tokens":
+		return &u.Input
+	case ".usage.output_tokens":
+		return &u.Output
+	case ".usage.input_tokens_details.cached_tokens":
+		return &u.CacheRead
+	case ".usage.input_tokens_details.cache_write_tokens":
+		return &u.CacheWrite
+	}
+	return nil
 }

@@ -2,7 +2,7 @@ package codec
 
 import (
 	"bytes"
-	"strings"
+	"strconv"
 )
 
 // Opening is what the start of a stream has shown.
@@ -25,52 +25,69 @@ const (
 	Errored                  // the provider reported an error, whatever else it sent
 )
 
+// replyFormat says how to read one dialect's replies. Its paths are those of
+// jsonStream, from the top of an event or of a plain JSON body.
+type replyFormat struct {
+	// signal says what a string that is not empty tells about the reply.
+	signal func(path, text []byte) signal
+	// usageField returns the count that a number belongs in, or nil.
+	usageField func(u *Usage, path []byte) *int
+	// inputIncludesCache is set where the input count covers cached tokens too.
+	inputIncludesCache bool
+	// closesWithDone is set where "data: [DONE]" is a closing event.
+	closesWithDone bool
+	// failsInStream is set where a refusal can follow a status of 200.
+	failsInStream bool
+}
+
+// signal is what one value in a reply says about its progress.
+type signal uint8
+
+const (
+	noSignal     signal = iota
+	outputSignal        // the model has begun to answer
+	deltaSignal         // a piece of output; the rest of its event need not be read
+	closeSignal         // this event closes the reply
+	errorSignal         // this event reports an error
+)
+
 // FailsInStream reports whether the dialect's provider can refuse a request
 // inside a stream that began with status 200.
-func (d *Dialect) FailsInStream() bool { return d == Responses }
+func (d *Dialect) FailsInStream() bool { return d.reply.failsInStream }
 
 // Watcher reads a reply in passing, as JSON or as server-sent events, cut into
 // pieces anywhere. It keeps none of the reply and allocates nothing.
 type Watcher struct {
-	dialect *Dialect
-	// usage is as reported: for OpenAI, Input includes what was cached.
+	format  *replyFormat
+	framing framing
+	events  eventReader
+	event   watchedEvent
+
 	usage   Usage
 	opening Opening
-	// failing and last describe the event being read, and count once it is whole.
-	failing, last bool
-	ending        Ending
-
-	stream bool
-	line   lineState
-	column int
-
-	depth    int
-	inString bool
-	escaped  bool
-	// token is the last string, or the number being read. Longer ones mean nothing here.
-	token    [maxToken]byte
-	tokenLen int
-	inNumber bool
-	// path is the keys around the value being read, as in ".message.usage.input_tokens".
-	path    [maxDepth * (maxToken + 1)]byte
-	pathEnd [maxDepth + 1]int
+	ending  Ending
 }
 
-const (
-	maxDepth = 4
-	maxToken = 32
-)
-
-type lineState uint8
+// framing tells a plain JSON body from a stream of events.
+type framing uint8
 
 const (
-	inField lineState = iota
-	inData
-	inOtherField
+	unknownFraming framing = iota
+	plainJSON
+	eventStream
 )
+
+// watchedEvent is the event being read, or the whole of a plain JSON body.
+// What it says counts only once it is whole.
+type watchedEvent struct {
+	json     jsonStream
+	skipRest bool
+	closes   bool
+	failed   bool
+}
 
 // Start readies the watcher for a reply.
-func (w *Watcher) Start(d *Dialect) { *w = Watcher{dialect: d} }
+func (w *Watcher) Start(d *Dialect) { *w = Watcher{format: &d.reply} }
 
 // Opening says whether the stream has begun to answer, or failed first.
 func (w *Watcher) Opening() Opening { return w.opening }
@@ -81,7 +98,7 @@ func (w *Watcher) Ending() Ending { return w.ending }
 // Usage returns the counts that were seen so far.
 func (w *Watcher) Usage() Usage {
 	u := w.usage
-	if w.dialect != Anthropic {
+	if w.format != nil && w.format.inputIncludesCache {
 		u.Input = max(0, u.Input-u.CacheRead-u.CacheWrite)
 	}
 	return u
@@ -89,223 +106,125 @@ func (w *Watcher) Usage() Usage {
 
 // Feed takes the next piece of the reply.
 func (w *Watcher) Feed(piece []byte) {
+	if w.framing == unknownFraming {
+		piece = w.detectFraming(piece)
+	}
+	if w.framing == plainJSON {
+		w.readJSON(piece)
+		return
+	}
 	for len(piece) > 0 {
-		switch {
-		case w.line == inField:
-			w.readField(piece[0])
-			piece = piece[1:]
-		case w.line == inData && !w.stream:
-			w.scan(piece)
-			return
-		default:
-			line, rest, ended := bytes.Cut(piece, []byte("\n"))
-			if w.line == inData {
-				w.scan(line)
-			}
-			if piece = rest; ended {
-				w.line, w.column, w.inString = inField, 0, false
-			}
+		part, data, rest := w.events.next(piece)
+		switch part {
+		case dataPart:
+			w.readJSON(data)
+		case eventEnd:
+			w.event = watchedEvent{}
+		case otherPart:
 		}
+		piece = rest
 	}
 }
 
-// readField takes a byte from the start of a line. The first line tells JSON
-// from events, since some providers label their streams wrongly or not at all.
-func (w *Watcher) readField(c byte) {
-	const data = "data:"
-	switch {
-	case c == '\n':
-		w.column, w.depth = 0, 0
-	case c == '\r' || !w.stream && strings.IndexByte(" \t\ufeff", c) >= 0:
-	case c == '{' && !w.stream:
-		w.line, w.opening = inData, Answering
-		w.open()
-	case c == data[w.column]:
-		w.stream = true
-		if w.column++; w.column == len(data) {
-			w.line = inData
-		}
-	default:
-		w.stream, w.line = true, inOtherField
-	}
-}
-
-func (w *Watcher) scan(text []byte) {
-	for len(text) > 0 && w.line == inData {
-		if w.inString {
-			text = w.scanString(text)
+// detectFraming goes by the reply's first byte after white space and a byte
+// order mark, since some providers label their streams wrongly or not at all.
+// It returns the piece from that byte on.
+func (w *Watcher) detectFraming(piece []byte) []byte {
+	const ignored = " \t\r\n\ufeff"
+	for i, c := range piece {
+		if bytes.IndexByte([]byte(ignored), c) >= 0 {
 			continue
 		}
-		c := text[0]
-		if c >= '0' && c <= '9' || c == '-' || c == '.' {
-			if !w.inNumber {
-				w.inNumber, w.tokenLen = true, 0
-			}
-			w.keep(text[:1])
-		} else {
-			w.punctuate(c)
+		w.framing = eventStream
+		if c == '{' {
+			w.framing = plainJSON
+			w.opening = Answering
+			w.event.closes = true
 		}
-		text = text[1:]
+		return piece[i:]
+	}
+	return nil
+}
+
+func (w *Watcher) readJSON(data []byte) {
+	for len(data) > 0 && !w.event.skipRest {
+		var token jsonToken
+		token, data = w.event.json.next(data)
+		switch token {
+		case stringValue:
+			w.noteString(w.event.json.path(), w.event.json.text())
+		case numberValue:
+			w.noteNumber(w.event.json.path(), w.event.json.text())
+		case doneMarker:
+			w.event.closes = w.event.closes || w.format.closesWithDone
+		case outermostEnd:
+			w.endEvent()
+		case noToken:
+		}
 	}
 }
 
-func (w *Watcher) punctuate(c byte) {
-	if w.inNumber {
-		w.inNumber = false
-		w.noteNumber()
+func (w *Watcher) noteString(path, text []byte) {
+	if len(text) == 0 {
+		return
 	}
-	switch c {
-	case '"':
-		w.inString, w.escaped, w.tokenLen = true, false, 0
-	case ':':
-		if w.depth > 0 && w.depth <= maxDepth {
-			key := append(append(w.path[:w.pathEnd[w.depth-1]], '.'), w.token[:w.tokenLen]...)
-			w.pathEnd[w.depth] = len(key)
-		}
-	case ',':
-		w.forgetKey()
-	case '{', '[':
-		w.open()
-	case '}', ']':
-		if w.depth = max(0, w.depth-1); w.depth == 0 {
-			w.endEvent()
-		}
-	case 'D': // outside a string, only in Chat's [DONE]
-		w.last = w.last || w.depth == 1 && w.dialect == Chat
+	if isErrorField(path) {
+		w.event.failed = true
+		return
+	}
+	switch w.format.signal(path, text) {
+	case outputSignal:
+		w.open(Answering)
+	case deltaSignal:
+		w.open(Answering)
+		w.event.skipRest = w.framing == eventStream
+	case closeSignal:
+		w.event.closes = true
+	case errorSignal:
+		w.event.failed = true
+	case noSignal:
+	}
+}
+
+// isErrorField reports whether a path leads into a top-level "error", which
+// servers and gateways of every dialect send.
+func isErrorField(path []byte) bool {
+	switch string(path) {
+	case ".error", ".error.message", ".error.type", ".error.code":
+		return true
+	}
+	return false
+}
+
+func (w *Watcher) noteNumber(path, text []byte) {
+	const maxDigits = 12 // so that no sum of counts overflows
+
+	field := w.format.usageField(&w.usage, path)
+	whole, _, _ := bytes.Cut(text, []byte("."))
+	if field == nil || len(whole) > maxDigits {
+		return
+	}
+	// Counts are cumulative, but some servers repeat earlier ones as 0.
+	n, err := strconv.Atoi(string(whole))
+	if err == nil && n > 0 {
+		*field = n
 	}
 }
 
 func (w *Watcher) endEvent() {
-	if w.failing && w.opening == Undecided {
-		w.opening = FailedEarly
-	}
 	switch {
-	case w.failing:
+	case w.event.failed:
+		w.open(FailedEarly)
 		w.ending = Errored
-	case w.last || !w.stream:
+	case w.event.closes && w.ending != Errored:
+		w.open(Answering)
 		w.ending = Complete
 	}
 }
 
-func (w *Watcher) open() {
-	w.depth++
-	w.forgetKey()
-}
-
-func (w *Watcher) forgetKey() {
-	if w.depth > 0 && w.depth <= maxDepth {
-		w.pathEnd[w.depth] = w.pathEnd[w.depth-1]
+// open records how the stream opens, unless that is known already.
+func (w *Watcher) open(opening Opening) {
+	if w.opening == Undecided {
+		w.opening = opening
 	}
-}
-
-// scanString reads up to the next quote and returns the rest.
-func (w *Watcher) scanString(text []byte) []byte {
-	content, rest, quoted := bytes.Cut(text, []byte(`"`))
-	w.keep(content)
-	backslashes := 0
-	for backslashes < len(content) && content[len(content)-1-backslashes] == '\\' {
-		backslashes++
-	}
-	w.escaped = (backslashes%2 == 1) != (w.escaped && backslashes == len(content))
-	if quoted && w.escaped {
-		w.escaped = false
-	} else if quoted {
-		w.inString = false
-		w.noteString()
-	}
-	return rest
-}
-
-func (w *Watcher) keep(text []byte) { w.tokenLen += copy(w.token[w.tokenLen:], text) }
-
-func (w *Watcher) noteString() {
-	if w.depth < 1 || w.depth > maxDepth || w.pathEnd[w.depth] == w.pathEnd[w.depth-1] || w.tokenLen == 0 {
-		return // a key, an element of a list, or no text
-	}
-	value := w.token[:w.tokenLen]
-	switch string(w.path[:w.pathEnd[w.depth]]) {
-	case ".type":
-		w.noteType()
-	case ".error", ".error.message", ".error.type", ".error.code", ".choices.error.message":
-		w.failing = true
-	case ".object":
-		w.failing = w.failing || string(value) == "error"
-	case ".status", ".response.status":
-		w.failing = w.failing || string(value) == "failed"
-	case ".choices.finish_reason":
-		w.last = true
-		w.failing = w.failing || string(value) == "error"
-	}
-}
-
-func (w *Watcher) noteType() {
-	switch kind := w.token[:w.tokenLen]; string(kind) {
-	case "error", "response.failed":
-		w.failing = true
-	case "content_block_delta", "response.output_text.delta", "response.reasoning_summary_text.delta",
-		"response.function_call_arguments.delta", "response.custom_tool_call_input.delta":
-		// Nearly all events are these, and the rest of their line tells nothing.
-		if w.stream {
-			w.line = inOtherField
-		}
-		w.answer(kind)
-	case "message_stop":
-		w.last = true
-	case "response.created", "response.queued", "response.in_progress", "response.metadata":
-	case "response.completed", "response.incomplete", "response.done":
-		w.last = true
-		fallthrough
-	default:
-		w.answer(kind)
-	}
-}
-
-// answer notes output. Other events, such as keep-alives and notes on rate limits, are none.
-func (w *Watcher) answer(kind []byte) {
-	if w.opening == Undecided && bytes.HasPrefix(kind, []byte("response.")) {
-		w.opening = Answering
-	}
-}
-
-func (w *Watcher) noteNumber() {
-	if w.depth < 2 || w.depth > maxDepth {
-		return
-	}
-	count := w.counter(w.path[:w.pathEnd[w.depth]])
-	if count == nil || w.tokenLen > 12 {
-		return
-	}
-	n := 0
-	for _, c := range w.token[:w.tokenLen] {
-		if c == '-' {
-			return
-		} else if c == '.' {
-			break
-		}
-		n = n*10 + int(c-'0')
-	}
-	// Counts are cumulative, but some servers repeat earlier ones as 0.
-	if n > 0 {
-		*count = n
-	}
-}
-
-// counter returns the count that a path names, or nil.
-func (w *Watcher) counter(path []byte) *int {
-	path = bytes.TrimPrefix(bytes.TrimPrefix(path, []byte(".message")), []byte(".response"))
-	switch string(path) {
-	case ".usage.input_tokens", ".usage.prompt_tokens":
-		return &w.usage.Input
-	case ".usage.output_tokens", ".usage.completion_tokens":
-		return &w.usage.Output
-	case ".usage.cache_read_input_tokens", ".usage.input_tokens_details.cached_tokens",
-		".usage.prompt_tokens_details.cached_tokens", ".usage.prompt_cache_hit_tokens", ".usage.cached_tokens":
-		return &w.usage.CacheRead
-	case ".usage.cache_creation_input_tokens", ".usage.input_tokens_details.cache_write_tokens",
-		".usage.prompt_tokens_details.cache_write_tokens":
-		return &w.usage.CacheWrite
-	case ".usage.cache_creation.ephemeral_1h_input_tokens":
-		return &w.usage.CacheWriteHour
-	}
-	return nil
 }

@@ -8,8 +8,8 @@ import (
 	"cliffproxy/codec"
 )
 
-// sighting is all that a watcher tells.
-type sighting struct {
+// observed is all that a watcher tells.
+type observed struct {
 	usage   codec.Usage
 	opening codec.Opening
 	ending  codec.Ending
@@ -28,51 +28,56 @@ var replies = []struct {
 	name    string
 	dialect *codec.Dialect
 	text    string
-	want    sighting
+	want    observed
 }{
 	{
 		"Anthropic JSON", codec.Anthropic,
 		"\n{\n  \"usage\": {\n\n \"input_tokens\": 1, \"cache_read_input_tokens\": 20, \"cache_creation_input_tokens\": 300,\n" +
 			`"cache_creation":{"ephemeral_5m_input_tokens":100,"ephemeral_1h_input_tokens":200},"iterations":[{"input_tokens":9}],"output_tokens":4},` +
 			`"content":[{"type":"tool_use","input":{"usage":{"input_tokens":9}}}]}`,
-		sighting{codec.Usage{Input: 1, CacheRead: 20, CacheWrite: 300, CacheWriteHour: 200, Output: 4}, codec.Answering, codec.Complete},
+		observed{codec.Usage{Input: 1, CacheRead: 20, CacheWrite: 300, CacheWriteHour: 200, Output: 4}, codec.Answering, codec.Complete},
 	},
 	{
 		"Anthropic stream", codec.Anthropic,
 		events(`{"type":"message_start","message":{"usage":{"input_tokens":5,"cache_read_input_tokens":60,"output_tokens":1}}}`, textDelta,
 			`{"type":"message_delta","usage":{"input_tokens":0,"cache_read_input_tokens":null,"output_tokens":70}}`, `{"type":"message_stop"}`),
-		sighting{codec.Usage{Input: 5, CacheRead: 60, Output: 70}, codec.Undecided, codec.Complete},
+		observed{codec.Usage{Input: 5, CacheRead: 60, Output: 70}, codec.Answering, codec.Complete},
 	},
-	{"Anthropic stream, cut short", codec.Anthropic, events(textDelta) + `data: {"type":"message_stop"`, sighting{}},
+	{
+		"Anthropic JSON with Chat's counts beside its own", codec.Anthropic,
+		`{"usage":{"input_tokens":5,"cache_read_input_tokens":60,"prompt_tokens":65,"cached_tokens":60}}`,
+		observed{codec.Usage{Input: 5, CacheRead: 60}, codec.Answering, codec.Complete},
+	},
+	{"Anthropic stream, cut short", codec.Anthropic, events(textDelta) + `data: {"type":"message_stop"`, observed{opening: codec.Answering}},
 	{
 		"Chat stream", codec.Chat,
 		strings.ReplaceAll(events(`{"choices":[{"delta":{"content":"a"}}],"usage":null}`,
 			"{\"choices\":[],\"usage\":\ndata: "+`{"prompt_tokens":100,"completion_tokens":7.0,"prompt_tokens_details":{"cached_tokens":60,"cache_write_tokens":30}}}`, "[DONE]"), "\n", "\r\n"),
-		sighting{codec.Usage{Input: 10, CacheRead: 60, CacheWrite: 30, Output: 7}, codec.Undecided, codec.Complete},
+		observed{codec.Usage{Input: 10, CacheRead: 60, CacheWrite: 30, Output: 7}, codec.Answering, codec.Complete},
 	},
 	{
 		"DeepSeek JSON", codec.Chat, `{"usage":{"prompt_tokens":100,"prompt_cache_hit_tokens":64,"completion_tokens":-1}}`,
-		sighting{codec.Usage{Input: 36, CacheRead: 64}, codec.Answering, codec.Complete},
+		observed{codec.Usage{Input: 36, CacheRead: 64}, codec.Answering, codec.Complete},
 	},
 	{
 		"Responses stream", codec.Responses,
 		events(responseCreated, `{"type":"response.output_text.delta","delta":"a"}`,
 			`{"response":{"usage":{"input_tokens":100,"input_tokens_details":{"cached_tokens":90},"output_tokens":8,"output_tokens_details":{"reasoning_tokens":3}}},"type":"response.completed"}`),
-		sighting{codec.Usage{Input: 10, CacheRead: 90, Output: 8}, codec.Answering, codec.Complete},
+		observed{codec.Usage{Input: 10, CacheRead: 90, Output: 8}, codec.Answering, codec.Complete},
 	},
-	{"only lifecycle events", codec.Responses, events(`{"type":"codex.rate_limits"}`, responseCreated, `{"type":"response.in_progress"}`), sighting{}},
-	{"half a failure", codec.Responses, events(responseCreated) + `data: {"type":"response.failed","response":{}`, sighting{}},
-	{"a failure", codec.Responses, events(responseCreated, `{"type":"response.failed","response":{}}`), sighting{opening: codec.FailedEarly, ending: codec.Errored}},
-	{"a failure after output", codec.Responses, events(`{"type":"response.reasoning_summary_text.delta"}`, `{"type":"error"}`), sighting{opening: codec.Answering, ending: codec.Errored}},
+	{"only lifecycle events", codec.Responses, events(`{"type":"codex.rate_limits"}`, responseCreated, `{"type":"response.in_progress"}`), observed{}},
+	{"half a failure", codec.Responses, events(responseCreated) + `data: {"type":"response.failed","response":{}`, observed{}},
+	{"a failure", codec.Responses, events(responseCreated, `{"type":"response.failed","response":{}}`), observed{opening: codec.FailedEarly, ending: codec.Errored}},
+	{"a failure after output", codec.Responses, events(`{"type":"response.reasoning_summary_text.delta"}`, `{"type":"error"}`), observed{opening: codec.Answering, ending: codec.Errored}},
 }
 
-func watch(d *codec.Dialect, reply []byte, pieceSize int) sighting {
+func watch(d *codec.Dialect, reply []byte, pieceSize int) observed {
 	var w codec.Watcher
 	w.Start(d)
 	for piece := range slices.Chunk(reply, pieceSize) {
 		w.Feed(piece)
 	}
-	return sighting{w.Usage(), w.Opening(), w.Ending()}
+	return observed{w.Usage(), w.Opening(), w.Ending()}
 }
 
 func TestWatcherReadsAReplyCutAnywhere(t *testing.T) {

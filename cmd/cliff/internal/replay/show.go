@@ -13,7 +13,6 @@ import (
 	"cliffproxy/bench/provider"
 	"cliffproxy/bench/wire"
 	"cliffproxy/cmd/cliff/internal/display"
-	"cliffproxy/codec"
 )
 
 // show prints one turn's request, as the proxy would have sent it.
@@ -59,7 +58,7 @@ func show(s *scan, t turn, asJSON bool) error {
 		number, l.Turns(), display.Count(int(proxied.Tokens())), display.Count(int(direct.Tokens())),
 		display.Plural(sent.Fold.Trims, "trim"), display.Plural(sent.Fold.Compactions, "compaction"))
 	messages := request.Messages
-	if part.Dialect == codec.Chat && (messages[0].Role == "system" || messages[0].Role == "developer") {
+	if part.Dialect.PromptInHistory && (messages[0].Role == "system" || messages[0].Role == "developer") {
 		messages = messages[1:]
 	}
 	for _, m := range messages {

@@ -16,6 +16,7 @@ type eventPart uint8
 const (
 	otherPart eventPart = iota
 	dataPart            // some or all of a data line
+	errorName           // a line that names its event "error"
 	eventEnd            // the blank line after an event
 )
 
@@ -48,8 +49,11 @@ func (r *eventReader) next(piece []byte) (part eventPart, data, rest []byte) {
 
 // otherLine classifies a whole line that holds no data.
 func (r *eventReader) otherLine() eventPart {
-	if len(bytes.TrimSpace(r.lineStart[:r.kept])) == 0 {
+	switch string(bytes.TrimSpace(r.lineStart[:r.kept])) {
+	case "":
 		return eventEnd
+	case "event: error", "event:error":
+		return errorName
 	}
 	return otherPart
 }

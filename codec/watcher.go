@@ -118,7 +118,12 @@ func (w *Watcher) Feed(piece []byte) {
 		switch part {
 		case dataPart:
 			w.readJSON(data)
+		case errorName:
+			w.event.failed = true
 		case eventEnd:
+			if w.event.failed { // an error's data need not be JSON
+				w.endEvent()
+			}
 			w.event = watchedEvent{}
 		case otherPart:
 		}

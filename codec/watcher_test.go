@@ -119,6 +119,7 @@ func TestHowAReplyEnds(t *testing.T) {
 		{"[DONE] alone", codec.Chat, events(chatText, "[DONE]"), codec.Complete},
 		{"an error, then [DONE]", codec.Chat, events(chatText, `{"error":{"message":"Overloaded","code":502}}`, "[DONE]"), codec.Errored},
 		{"an error after the finish_reason", codec.Chat, events(chatStop, `{"error":"out of memory"}`), codec.Errored},
+		{"an event named error", codec.Chat, "event: error\r\ndata: out of memory\r\n\r\n" + events("[DONE]"), codec.Errored},
 		{"error as the finish_reason", codec.Chat, events(`{"choices":[{"finish_reason":"error"}]}`, "[DONE]"), codec.Errored},
 		{"an error in a choice", codec.Chat, `{"choices":[{"error":{"code":502,"message":"down"}}]}`, codec.Errored},
 		{"an error as JSON", codec.Chat, "\n\n" + `{"error":{"message":"Overloaded"}}`, codec.Errored},

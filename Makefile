@@ -9,7 +9,7 @@ build:
 
 test:
 	go test -race ./...
-	go test -run Allocations ./summarize
+	go test -run 'Allocations|VeryLong' ./summarize
 
 # See docs/benchmarks.md for SESSIONS, ROWS, PEER, BASELINE and BENCHFLAGS.
 SESSIONS ?= $(wildcard ../shared/sessions)

@@ -3,6 +3,7 @@ package codec
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -31,4 +32,15 @@ func CountChars(s string) int {
 func continuations(b []byte) uint64 {
 	word := binary.LittleEndian.Uint64(b)
 	return word &^ (word << 1) & 0x8080808080808080
+}
+
+// hasControl reports whether any byte is below a space. It looks at 8 at a time.
+func hasControl(b []byte) bool {
+	const ones = 0x0101010101010101
+	var below uint64
+	for ; len(b) >= 8; b = b[8:] {
+		word := binary.LittleEndian.Uint64(b)
+		below |= (word - ' '*ones) &^ word
+	}
+	return below&(0x80*ones) != 0 || slices.ContainsFunc(b, func(c byte) bool { return c < ' ' })
 }

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 
 	"github.com/bytedance/sonic/decoder"
@@ -10,13 +11,13 @@ import (
 // Why a body cannot be read.
 var (
 	ErrMalformed     = errors.New("the body is not a well-formed request")
-	ErrTooManyValues = errors.New("the body has over 500,000 messages, blocks or values")
+	ErrTooManyValues = errors.New("the body has over 1,000,000 messages, blocks or values")
 )
 
-// MaxValues bounds the JSON values in one message, and the new messages and
-// blocks in one request. Each takes many times its length in memory, and no
-// conversation comes near it.
-const MaxValues = 500_000
+// MaxValues bounds the JSON values in one message, and the messages, blocks and
+// arguments in one history, which makes about 140,000 turns. Each takes many
+// times its length in memory.
+const MaxValues = 1_000_000
 
 // parsedDepth is past all that a dialect or a call's arguments are read for.
 // Deeper values are located, and have no members.
@@ -94,13 +95,17 @@ func (s *scanner) skip(at int) Span {
 			if c == '"' {
 				return Span{at, at + i + 2}
 			}
-			if c == '\\' {
+			if c == '\\' || c < ' ' {
 				break
 			}
 		}
 	}
 	start, end := decoder.Skip(s.data[at:])
 	if start < 0 || at+end > len(s.data) {
+		return s.fail()
+	}
+	// Sonic lets a raw control character inside a string pass. Between values it is only spacing.
+	if raw := s.data[at : at+end]; hasControl(raw) && !json.Valid(raw) {
 		return s.fail()
 	}
 	return Span{at, at + end}

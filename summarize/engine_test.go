@@ -29,6 +29,10 @@ func TestReadDeclines(t *testing.T) {
 		{codec.Chat, `{"model":"m","messages":` + hello + `,"messages":[]}`, codec.ErrMalformed},
 		{codec.Chat, `{"model":"m","messages":` + hello + `} x`, codec.ErrMalformed},
 		{codec.Chat, `{"model":"m","messages":[{"role":"user","content":"\x"}]}`, codec.ErrMalformed},
+		{codec.Chat, `{"model":"m","messages":[{"role":"user","content":"a` + "\n" + `b"}]}`, codec.ErrMalformed},
+		{codec.Chat, `{"model":"m","messages":[{"role":"user","content":"` + strings.Repeat("é", 50) + "\x1b" + strings.Repeat("x", 50) + `"}]}`, codec.ErrMalformed},
+		{codec.Chat, `{"model":"m","metadata":{"a":"` + "\t" + `"},"messages":` + hello + `}`, codec.ErrMalformed},
+		{codec.Chat, `{"model":"m","metadata":{"a":` + "\n\t" + `1},"messages":` + hello + `}`, nil},
 		{codec.Chat, `{"model":"m","messages":[{"content":` + strings.Repeat("[", 5000) + strings.Repeat("]", 5000) + `}]}`, codec.ErrMalformed},
 	} {
 		r := newEngine(t, 1<<20).Open(c.dialect, nil)

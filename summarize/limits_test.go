@@ -65,3 +65,33 @@ func TestAFloodOfTinyValuesIsDeclined(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLimitOnValuesHoldsAlikeWarmAndCold(t *testing.T) {
+	// Each message has 1,001 values: itself and its blocks.
+	message := `{"role":"user","content":[` + strings.Repeat("0,", 999) + `0]},{"role":"assistant"}`
+	body := func(turns int) []byte {
+		return []byte(`{"messages":[` + strings.Repeat(message+",", turns-1) + message + `]}`)
+	}
+	warm := newProxy(t, codec.Chat, 1<<30)
+	most := codec.MaxValues / 1002
+	if _, _, err := warm.engine.Rewrite(codec.Chat, body(most), &warm.settings); err != nil {
+		t.Fatal(err)
+	}
+	if _, _, err := warm.engine.Rewrite(codec.Chat, body(most+1), &warm.settings); !errors.Is(err, codec.ErrTooManyValues) {
+		t.Errorf("one turn past the limit, a known history gave %v", err)
+	}
+}
+
+func TestAVeryLongHistoryGivesTheSameBytesAfterARestart(t *testing.T) {
+	if raceDetector {
+		t.Skip("this takes minutes under the race detector, so make test runs it without")
+	}
+	s := newScript(codec.Chat, "task").idle(40_000)
+	warm := newProxy(t, codec.Chat, 200_000)
+	rewrite(t, warm, "key", s.body())
+	body := s.idle(32_000).body()
+	want, report := warm.send(body)
+	if got, _ := warm.restarted().send(body); !bytes.Equal(got, want) || report.OverBudget {
+		t.Errorf("%d bytes became %d, and %d after a restart", len(body), len(want), len(got))
+	}
+}

@@ -11,12 +11,13 @@ test:
 	go test -race ./...
 	go test -run 'Allocations|VeryLong' ./summarize
 
-# See docs/benchmarks.md for SESSIONS, ROWS, PEER, BASELINE and BENCHFLAGS.
+# See docs/benchmarks.md for SESSIONS, LOGS, ROWS, PEER, BASELINE and BENCHFLAGS.
 SESSIONS ?= $(wildcard ../shared/sessions)
+LOGS ?= $(wildcard ../shared/logs)
 bench: build
 	CGO_ENABLED=0 go build -o bin/bench ./bench/cmd/bench
-	bin/bench --cliff=bin/cliff --json=bench.json $(if $(SESSIONS),--sessions="$(SESSIONS)") $(if $(ROWS),--rows="$(ROWS)") \
-		$(foreach peer,$(PEER),--peer="$(peer)") $(if $(BASELINE),--baseline="$(BASELINE)") $(BENCHFLAGS)
+	bin/bench --cliff=bin/cliff --json=bench.json $(if $(SESSIONS),--sessions="$(SESSIONS)") $(if $(LOGS),--logs="$(LOGS)") \
+		$(if $(ROWS),--rows="$(ROWS)") $(foreach peer,$(PEER),--peer="$(peer)") $(if $(BASELINE),--baseline="$(BASELINE)") $(BENCHFLAGS)
 
 # See docs/install.md for VERSION, TARGETS and DIST.
 dist:

@@ -73,6 +73,8 @@ func Session(o Options) *session.Session {
 	}
 	w := &work{dice: d}
 	messages := client.head(w.task())
+	timer := newClock(o.Seed)
+	recorded := map[int]session.Exchange{}
 	for range o.Turns {
 		t, actions := w.next()
 		t.odd = o.Odd && d.chance(25)
@@ -84,9 +86,14 @@ func Session(o Options) *session.Session {
 			}
 			t.calls = append(t.calls, c)
 		}
-		messages = append(messages, client.spell(t)...)
+		spelled := client.spell(t)
+		recorded[len(messages)] = timer.exchange(o.Dialect, t, spelled)
+		messages = append(messages, spelled...)
 	}
-	return session.New(fmt.Sprintf("%s-generated-%d", o.Dialect.Name, o.Seed), o.Dialect, o.Model, messages)
+	recorded[len(messages)] = session.Exchange{Time: timer.now}
+	s := session.New(fmt.Sprintf("%s-generated-%d", o.Dialect.Name, o.Seed), o.Dialect, o.Model, messages)
+	s.Recorded = recorded
+	return s
 }
 
 // Corpus returns the sessions that the benchmarks use: a long and a shorter one in each dialect.

@@ -68,7 +68,7 @@ func (b *bodies) addBody(l *Log, body []byte, d *codec.Dialect) {
 	chain := xxh3.HashString(s.Model() + "\n" + l.ID)
 	for _, raw := range s.Messages {
 		chain = wire.Mix(chain, b.memo.Message(s.Dialect, raw).Hash)
-		h.push(raw, chain)
+		h.push(raw, origin{stamp: chain})
 	}
 	l.Parts = []*Part{h.part(s)}
 	if l.Turns() == 0 {

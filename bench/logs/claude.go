@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"time"
 
 	"cliffproxy/bench/wire"
+	"cliffproxy/codec"
 )
 
 // claudeShape is the record in which newer versions log the system prompt and tools.
@@ -33,11 +33,10 @@ type claudeLog struct {
 type claudeEntry struct {
 	role   string // empty on a record that only links others
 	blocks []claudeBlock
-	stamp  uint64
-	time   time.Time
+	origin
 	// reply is the same on all records of one model turn.
-	reply, model string
-	compaction   *claudeCompaction
+	reply      string
+	compaction *claudeCompaction
 }
 
 type claudeBlock struct {
@@ -50,7 +49,7 @@ type claudeBlock struct {
 type claudeCompaction struct{ anchor, head, tail string }
 
 func (c *claudeLog) add(rec record) {
-	e := claudeEntry{stamp: rec.stamp("uuid", "timestamp")}
+	e := claudeEntry{origin: origin{stamp: rec.stamp("uuid", "timestamp"), time: rec.time("timestamp")}}
 	switch kind := rec.text("type"); {
 	case kind == "user" || kind == "assistant":
 		c.readMessage(&e, kind, rec)
@@ -79,7 +78,6 @@ func (c *claudeLog) add(rec record) {
 	l := linkOf(rec, "uuid", "parentUuid", e)
 	l.isRoot = l.isRoot || e.compaction != nil
 	if l.isRoot || t.written == nil {
-		l.value.time = rec.time("timestamp")
 		c.project = cmp.Or(c.project, rec.text("cwd"))
 	}
 	t.add(l)
@@ -110,10 +108,22 @@ func (c *claudeLog) readMessage(e *claudeEntry, role string, rec record) {
 	e.stamp = wire.Mix(e.stamp, message.stamp("content"))
 	if role == "assistant" {
 		e.model = message.text("model")
+		e.usage = claudeUsage(message.child("usage"))
 		e.reply = rec.text("uuid")
 		if message.has("id") {
 			e.reply = message.text("id") + rec.text("requestId") + rec.text("requestRef")
 		}
+	}
+}
+
+func claudeUsage(usage record) codec.Usage {
+	written := usage.tokens("cache_creation_input_tokens")
+	return codec.Usage{
+		Input:          usage.tokens("input_tokens"),
+		CacheRead:      usage.tokens("cache_read_input_tokens"),
+		CacheWrite:     written,
+		CacheWriteHour: min(usage.child("cache_creation").tokens("ephemeral_1h_input_tokens"), written),
+		Output:         usage.tokens("output_tokens"),
 	}
 }
 

@@ -93,8 +93,9 @@ func withKept(t *tree[claudeEntry], entries []*claudeEntry, c *claudeCompaction)
 type claudeTurn struct {
 	reply                 string
 	output, results, rest []json.RawMessage
-	stamp                 uint64
-	carried               bool
+	// origin has the time of the turn's last record, and the reply's usage.
+	origin
+	carried bool
 }
 
 func (c *claudeLog) part(entries []*claudeEntry, carried int) *Part {
@@ -107,6 +108,13 @@ func (c *claudeLog) part(entries []*claudeEntry, carried int) *Part {
 			turn = &claudeTurn{reply: e.reply, carried: i < carried}
 			turns = append(turns, turn)
 			models[e.model]++
+		}
+		if e.role != "" && e.time.After(turn.time) {
+			turn.time = e.time
+		}
+		// Each record of a reply repeats its usage, with the output so far.
+		if e.usage.Prompt() > 0 && e.usage.Output >= turn.usage.Output {
+			turn.usage = e.usage
 		}
 		for _, block := range e.blocks {
 			switch {
@@ -124,13 +132,13 @@ func (c *claudeLog) part(entries []*claudeEntry, carried int) *Part {
 	var h history
 	for _, turn := range turns {
 		if turn.output != nil {
-			h.push(wire.Spell("role", "assistant", "content", wire.Array(turn.output...)), turn.stamp)
+			h.push(wire.Spell("role", "assistant", "content", wire.Array(turn.output...)), turn.origin)
 		}
 		if turn.carried {
 			h.carried = len(h.messages)
 		}
 		if blocks := slices.Concat(turn.results, turn.rest); len(blocks) > 0 {
-			h.push(wire.Spell("role", "user", "content", wire.Array(blocks...)), turn.stamp)
+			h.push(wire.Spell("role", "user", "content", wire.Array(blocks...)), turn.origin)
 		}
 	}
 	p := h.answered(codec.Anthropic, models.winner(c.place), c.place)

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/zeebo/xxh3"
 
@@ -33,19 +34,24 @@ type codexLog struct {
 	// inheritedUntil is the ordinal of a subagent's first record of its own.
 	inheritedUntil int
 
-	stretches []*codexStretch
-}
-
-type codexStretch struct {
-	history
-	models []string // of each message
+	stretches []*history
+	// reply is the index of the first item of the latest reply, or -1.
+	reply int
+	// now is the time of the record being read.
+	now time.Time
+	// counted is the latest running total of tokens, which tells a repeated count from a new one.
+	counted uint64
+	// early is usage that was logged before its reply, as some versions do.
+	early codec.Usage
 }
 
 func (c *codexLog) add(rec record) {
 	if c.log == nil {
 		c.log = &Log{Source: Codex}
-		c.stretches = []*codexStretch{{}}
+		c.stretches = []*history{{}}
+		c.reply = -1
 	}
+	c.now = rec.time("timestamp")
 	switch kind := cmp.Or(rec.text("type"), rec.text("record_type")); {
 	case kind == "session_meta":
 		c.readMeta(rec.child("payload"))
@@ -58,8 +64,8 @@ func (c *codexLog) add(rec record) {
 		}
 	case kind == "compacted":
 		c.compact(rec.child("payload"))
-	case kind == "event_msg" && rec.child("payload").text("type") == "thread_rolled_back":
-		c.rollBack(rec.child("payload").number("num_turns"))
+	case kind == "event_msg":
+		c.readEvent(rec.child("payload"))
 	// The first versions wrote a bare header and bare items.
 	case kind == "" && rec.has("id"):
 		c.readMeta(rec)
@@ -70,7 +76,36 @@ func (c *codexLog) add(rec record) {
 	}
 }
 
-func (c *codexLog) current() *codexStretch { return c.stretches[len(c.stretches)-1] }
+func (c *codexLog) readEvent(event record) {
+	switch event.text("type") {
+	case "thread_rolled_back":
+		c.rollBack(event.number("num_turns"))
+	case "token_count":
+		c.readUsage(event.child("info"))
+	default:
+		c.skip(Bookkeeping, "event_msg")
+	}
+}
+
+// readUsage gives a count of tokens to the reply that it is of.
+func (c *codexLog) readUsage(info record) {
+	total := info.stamp("total_token_usage")
+	last := info.child("last_token_usage")
+	if total == c.counted || last.tokens("input_tokens") == 0 {
+		return
+	}
+	c.counted = total
+	cached := min(last.tokens("cached_input_tokens"), last.tokens("input_tokens"))
+	c.early = codec.Usage{Input: last.tokens("input_tokens") - cached, CacheRead: cached, Output: last.tokens("output_tokens")}
+
+	s := c.current()
+	if c.reply >= s.carried && c.reply < len(s.origins) && s.origins[c.reply].usage == (codec.Usage{}) {
+		s.origins[c.reply].usage = c.early
+		c.early = codec.Usage{}
+	}
+}
+
+func (c *codexLog) current() *history { return c.stretches[len(c.stretches)-1] }
 
 // readMeta reads the header. A fork's is followed by those of its ancestors.
 func (c *codexLog) readMeta(meta record) {
@@ -101,11 +136,17 @@ func (c *codexLog) addItem(raw json.RawMessage) {
 	}
 	// A fork gives its copies new times, so only all that came before tells items apart.
 	s, before := c.current(), c.family
-	if n := len(s.stamps); n > 0 {
-		before = s.stamps[n-1]
+	n := len(s.messages)
+	if n > 0 {
+		before = s.origins[n-1].stamp
 	}
-	s.push(bytes.Clone(raw), wire.Mix(before, xxh3.Hash(raw)))
-	s.models = append(s.models, c.model)
+	o := origin{stamp: wire.Mix(before, xxh3.Hash(raw)), time: c.now, model: c.model}
+	if wire.IsOutput(codec.Responses, raw) && (n == 0 || !wire.IsOutput(codec.Responses, s.messages[n-1])) {
+		c.reply = n
+		o.usage = c.early
+		c.early = codec.Usage{}
+	}
+	s.push(bytes.Clone(raw), o)
 }
 
 func (c *codexLog) carryAll() { c.current().carried = len(c.current().messages) }
@@ -122,7 +163,9 @@ func (c *codexLog) compact(compacted record) {
 		}
 		items = append(items, wire.Spell("type", "message", "role", "user", "content", compacted.quoted("message")))
 	}
-	c.stretches = append(c.stretches, new(codexStretch))
+	c.stretches = append(c.stretches, new(history))
+	c.reply = -1
+	c.early = codec.Usage{} // it was the compaction's own
 	for _, item := range items {
 		c.addItem(item)
 	}
@@ -139,10 +182,10 @@ func (c *codexLog) rollBack(prompts int) {
 			prompts--
 		}
 	}
-	c.skipMany(Rewound, "", len(s.turns(keep)))
+	c.skipMany(Rewound, "", len(codexTurns(s, keep)))
 	s.messages = s.messages[:keep]
-	s.stamps = s.stamps[:keep]
-	s.models = s.models[:keep]
+	s.origins = s.origins[:keep]
+	c.reply = -1
 	s.carried = min(s.carried, keep)
 }
 
@@ -159,13 +202,13 @@ func isCodexPrompt(item record) bool {
 	}, func(start string) bool { return strings.HasPrefix(text, start) })
 }
 
-// turns returns the model of each turn from a message on.
-func (s *codexStretch) turns(from int) (models []string) {
+// codexTurns returns the model of each turn from a message on.
+func codexTurns(s *history, from int) (models []string) {
 	afterOutput := false
 	for i := from; i < len(s.messages); i++ {
 		output := wire.IsOutput(codec.Responses, s.messages[i])
 		if output && !afterOutput {
-			models = append(models, s.models[i])
+			models = append(models, s.origins[i].model)
 		}
 		afterOutput = output
 	}
@@ -190,7 +233,7 @@ func (c *codexLog) readBase(id string, endOrdinal int) {
 			c.add(rec)
 		}
 		c.place = own
-		c.stretches = []*codexStretch{c.current()}
+		c.stretches = []*history{c.current()}
 		c.carryAll()
 	}
 	f.Close()
@@ -220,7 +263,7 @@ func (c *codexLog) findRollout(id string) string {
 func (c *codexLog) logs() []*Log {
 	for _, s := range c.stretches {
 		models := votes{}
-		for _, model := range s.turns(s.carried) {
+		for _, model := range codexTurns(s, s.carried) {
 			models[model]++
 		}
 		p := s.answered(codec.Responses, cmp.Or(models.winner(c.place), c.model), c.place)

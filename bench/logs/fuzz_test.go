@@ -51,7 +51,7 @@ func fuzzReader(f *testing.F, seeds ...string) {
 				}
 				p.OwnPrompt = true // the standard one would take most of the time
 				// The fold may decline what is no request.
-				_, _ = measure.NewReplayer(p.Session).Replay(fold, measure.Options{Models: table, From: p.First})
+				_, _ = measure.NewReplayer(p.Session).Replay(fold, measure.Options{Whole: true, Models: table, From: p.First})
 			}
 		}
 	})

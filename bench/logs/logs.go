@@ -4,7 +4,6 @@ package logs
 
 import (
 	"cmp"
-	"encoding/json"
 	"io"
 	"os"
 	"path/filepath"
@@ -13,7 +12,6 @@ import (
 
 	"cliffproxy/bench/session"
 	"cliffproxy/bench/wire"
-	"cliffproxy/codec"
 )
 
 // The sources of a log.
@@ -157,42 +155,6 @@ func stem(path string) string {
 		}
 	}
 	return name
-}
-
-// history is a Part in the making.
-type history struct {
-	messages []json.RawMessage
-	// stamps tells each message from all others, but is the same in a copy of the log.
-	stamps []uint64
-	// carried is how many messages were there before the first request.
-	carried int
-}
-
-func (h *history) push(message json.RawMessage, stamp uint64) {
-	h.messages = append(h.messages, message)
-	h.stamps = append(h.stamps, stamp)
-}
-
-// answered returns the part up to the model's last output: what follows that
-// in a log may never have been sent.
-func (h *history) answered(d *codec.Dialect, model string, at *place) *Part {
-	n := len(h.messages)
-	for n > 0 && !wire.IsOutput(d, h.messages[n-1]) {
-		n--
-	}
-	at.skipMany(Unanswered, "", len(h.messages)-max(n, h.carried))
-	return h.part(session.New("", d, model, h.messages[:n]))
-}
-
-func (h *history) part(s *session.Session) *Part {
-	p := &Part{Session: s}
-	for _, boundary := range s.Boundaries() {
-		if boundary < h.carried {
-			p.First++
-		}
-		p.requests = append(p.requests, h.stamps[boundary-1])
-	}
-	return p
 }
 
 // votes counts the turns that each model answered.

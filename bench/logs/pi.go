@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"cliffproxy/bench/wire"
+	"cliffproxy/codec"
 )
 
 var piBookkeeping = []string{"custom", "label", "model_change", "session_info", "thinking_level_change"}
@@ -24,7 +25,7 @@ type piLog struct {
 type piEntry struct {
 	// message has the role user, assistant or toolResult, or is nil.
 	message record
-	stamp   uint64
+	origin
 	// compaction is set where message is a summary.
 	compaction *piCompaction
 }
@@ -38,14 +39,16 @@ type piCompaction struct {
 func (e *piEntry) isReply() bool { return e.message.text("role") == "assistant" }
 
 func (p *piLog) add(rec record) {
-	e := piEntry{stamp: rec.stamp("id", "timestamp", "message", "summary")}
+	e := piEntry{origin: origin{stamp: rec.stamp("id", "timestamp", "message", "summary"), time: rec.time("timestamp")}}
 	switch kind := rec.text("type"); kind {
 	case "session":
 		p.log = Log{ID: rec.text("id"), Project: rec.text("cwd"), Start: rec.time("timestamp")}
 		p.tree.add(link[piEntry]{isRoot: true})
 		return
 	case "message":
-		e.message = p.readMessage(rec.child("message"))
+		message := rec.child("message")
+		e.message = p.readMessage(message)
+		e.usage = piUsage(message.child("usage"))
 	case "custom_message":
 		e.message = p.readMessage(wire.Set(rec, "role", wire.JSON("custom")))
 	case "branch_summary":
@@ -58,6 +61,13 @@ func (p *piLog) add(rec record) {
 		p.skipRecord(kind, piBookkeeping)
 	}
 	p.tree.add(linkOf(rec, "id", "parentId", e))
+}
+
+func piUsage(usage record) codec.Usage {
+	return codec.Usage{
+		Input: usage.tokens("input"), CacheRead: usage.tokens("cacheRead"),
+		CacheWrite: usage.tokens("cacheWrite"), Output: usage.tokens("output"),
+	}
 }
 
 func piUser(text string) record { return object(wire.Spell("role", "user", "content", text)) }
@@ -140,7 +150,7 @@ func (p *piLog) addPart(entries []int, carried int) {
 
 	var h history
 	if dialect == piChat {
-		h.push(wire.Spell("role", "system", "content", piPrompt()), 0)
+		h.push(wire.Spell("role", "system", "content", piPrompt()), origin{})
 	}
 	for n := 0; n < len(entries); {
 		// The results of one reply are spelled together.
@@ -149,7 +159,7 @@ func (p *piLog) addPart(entries []int, carried int) {
 			run = append(run, p.tree.nodes[entries[n]].value.message)
 		}
 		for _, message := range dialect.spell(run, model) {
-			h.push(message, p.tree.nodes[entries[n-1]].value.stamp)
+			h.push(message, p.tree.nodes[entries[n-1]].value.origin)
 		}
 		if n <= carried {
 			h.carried = len(h.messages)

@@ -40,6 +40,15 @@ func (r record) number(name string) int {
 	return int(n)
 }
 
+// tokens reads a count of tokens. One that no request could have reads as 0.
+func (r record) tokens(name string) int {
+	const most = 100_000_000
+	if n := r.number(name); n > 0 && n < most {
+		return n
+	}
+	return 0
+}
+
 func (r record) time(name string) time.Time { return decode[time.Time](r.raw(name)) }
 
 func decode[T any](raw []byte) (value T) {

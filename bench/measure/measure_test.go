@@ -63,7 +63,7 @@ func replay(t *testing.T, s *session.Session, proxy measure.Proxy, o measure.Opt
 
 func TestAProxyThatChangesNothing(t *testing.T) {
 	got := replay(t, readThenEdit(t), editor{}, measure.Options{Bound: true})
-	want := measure.Result{Requests: 4, Direct: got.Direct, Sent: got.Direct, WorstBill: 1, Reusing: 1, Prompts: 2, PromptsKept: 2}
+	want := measure.Result{Requests: 4, Direct: got.Direct, Sent: got.Direct, WorstBill: 1, Reusing: 1, Prompts: 2, PromptsKept: 2, Antecedents: 2, AntecedentsKept: 2}
 	if got != want || got.Direct.Dollars == 0 {
 		t.Errorf("got %+v\nwant %+v", got, want)
 	}

@@ -23,18 +23,26 @@ func humanPrompts(history []*wire.Message) []string {
 	var prompts []string
 	seen := map[string]bool{}
 	for _, text := range userTexts(history) {
-		if _, typed, ok := strings.Cut(text, midTurn); ok {
-			text, _, _ = strings.Cut(typed, "</system-reminder>")
-			text, _, _ = strings.Cut(text, "\n\nIMPORTANT:")
-		}
-		text = strings.TrimSpace(text)
-		byClient := slices.ContainsFunc(clientOpenings, func(opening string) bool { return strings.HasPrefix(text, opening) })
-		if text != "" && !byClient && !seen[text] {
+		text = typedText(text)
+		if text != "" && !seen[text] {
 			seen[text] = true
 			prompts = append(prompts, text)
 		}
 	}
 	return prompts
+}
+
+// typedText returns what the human typed of a user's text, which may be nothing.
+func typedText(text string) string {
+	if _, typed, ok := strings.Cut(text, midTurn); ok {
+		text, _, _ = strings.Cut(typed, "</system-reminder>")
+		text, _, _ = strings.Cut(text, "\n\nIMPORTANT:")
+	}
+	text = strings.TrimSpace(text)
+	if slices.ContainsFunc(clientOpenings, func(opening string) bool { return strings.HasPrefix(text, opening) }) {
+		return ""
+	}
+	return text
 }
 
 func userTexts(messages []*wire.Message) (texts []string) {

@@ -25,6 +25,11 @@ type Proxy interface {
 type Request struct {
 	Dialect *codec.Dialect
 	Body    []byte
+	// Time is when the client sent the request, and Pause how long that was after
+	// it sent the one before. Both are zero in a replay that has no clock, and
+	// Pause is for a session's first request too.
+	Time  time.Time
+	Pause time.Duration
 }
 
 // Forwarded is what a proxy says of one request.

@@ -7,22 +7,25 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"runtime"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
+	"time"
 
 	"cliffproxy/bench/provider"
 	"cliffproxy/bench/session"
 	"cliffproxy/bench/wire"
 	"cliffproxy/codec"
-	"cliffproxy/summarize"
 	"cliffproxy/summarize/models"
 )
 
 // Options changes the provider that a replay meets. NewFold tells the fold the same.
 type Options struct {
+	// Whole measures the whole bill, by what the session's log recorded. The
+	// requests come at their times, so that a pause empties the cache; the output
+	// is paid for; and each blind turn costs one more request.
+	Whole bool
+	// Model, if set, replaces the session's model.
+	Model string
 	// Bound gives every turn of a Claude model thinking, signed for the request
 	// as it was sent, and has the provider check it.
 	Bound bool
@@ -34,66 +37,30 @@ type Options struct {
 	Unchecked bool
 	// From is the first request that counts. The one before it only warms the cache.
 	From int
-	// Each, if set, sees every step. It must not keep the step or its bodies,
-	// and ReplayAll calls it from many goroutines.
+	// Each, if set, sees every step. It must not keep the step or its bodies.
 	Each func(*Step)
 }
 
-// Step is one request of a replay.
-type Step struct {
-	Session *session.Session
-	// Turn is the model turn that answers the request, counted from 0.
-	Turn int
-	// Original and Sent are the body before and after the proxy; Request is the latter, parsed.
-	Original, Sent []byte
-	Request        *wire.Request
-	Fold           summarize.Report
-	// Cut is set where the request does not extend the one before.
-	Cut                  bool
-	DirectBill, SentBill provider.Bill
-	// Refusals holds the violations that the original did not have.
-	Refusals []provider.Violation
-	// Reused counts the phrases that the turn reuses, and Missing those that were not sent.
-	Reused, Missing int
-	// LostPrompts is set on the last step only.
-	LostPrompts []string
-}
-
-// Blind reports whether the turn lacked over a quarter of the phrases that it reuses.
-func (s *Step) Blind() bool { return 4*s.Missing > s.Reused }
-
 // Replayer replays one session, as often as wanted, from one goroutine at a time.
 type Replayer struct {
-	session *session.Session
-	memo    wire.Memo
-	phrases *phraseIndex
-	prompts []string
+	session     *session.Session
+	memo        wire.Memo
+	history     []*wire.Message
+	phrases     *phraseIndex
+	prompts     []string
+	antecedents []string
 }
 
 // NewReplayer reads a session once, for all its replays.
 func NewReplayer(s *session.Session) *Replayer {
 	r := &Replayer{session: s}
-	history := make([]*wire.Message, len(s.Messages))
-	for i, raw := range s.Messages {
-		history[i] = r.memo.Message(s.Dialect, raw)
+	for _, raw := range s.Messages {
+		r.history = append(r.history, r.memo.Message(s.Dialect, raw))
 	}
-	r.phrases = newPhraseIndex(history)
-	r.prompts = humanPrompts(history)
+	r.phrases = newPhraseIndex(r.history)
+	r.prompts = humanPrompts(r.history)
+	r.antecedents = antecedents(r.history)
 	return r
-}
-
-// ReplayAll replays each session through the proxy, several at once.
-func ReplayAll(sessions []*session.Session, proxy Proxy, o Options) ([]Result, error) {
-	results := make([]Result, len(sessions))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, s := range sessions {
-		group.Go(func() (err error) {
-			results[i], err = NewReplayer(s).Replay(proxy, o)
-			return err
-		})
-	}
-	return results, group.Wait()
 }
 
 // replay is one run through a session.
@@ -101,55 +68,114 @@ type replay struct {
 	*Replayer
 	Options
 	pricing
+	// played is the session as the options have changed it.
+	played       *session.Session
 	cursor       *session.Cursor
 	direct, sent provider.Judge
 	body         bytes.Buffer
-	// previous holds the messages that the request before sent.
-	previous []*wire.Message
-	result   Result
+	// previous holds the messages that the request before sent, and previousTime its time.
+	previous     []*wire.Message
+	previousTime time.Time
+	result       Result
 }
 
 // Replay sends the session's requests through the proxy, in order. The
 // agent's actions stay as they were recorded.
 func (r *Replayer) Replay(proxy Proxy, o Options) (Result, error) {
-	if o.Models == nil {
-		var err error
-		if o.Models, err = models.New(); err != nil {
-			return Result{}, err
-		}
+	p, err := r.start(o)
+	if err != nil {
+		return Result{}, fmt.Errorf("%s: %w", r.session.Name, err)
 	}
-	s := r.session
-	o.Bound = o.Bound && s.Dialect != codec.Responses && strings.Contains(s.Model(), "claude")
-	p := &replay{Replayer: r, Options: o, cursor: s.Cursor()}
-	p.pricing = pricing{o.Models.Lookup(s.Model()), cmp.Or(o.ReadPrice, provider.DefaultReadPrice)}
-	p.direct.Reader.Memo = &r.memo
-	p.sent.Reader.Memo = &r.memo
-	p.direct.Rules = provider.Rules{SystemFirstOnly: true}
-	p.sent.Rules = provider.Rules{SystemFirstOnly: true, Window: p.model.Window, Bound: o.Bound}
 	for k := max(o.From-1, 0); k < p.cursor.Len(); k++ {
 		if err := p.step(proxy, k); err != nil {
-			return p.result, fmt.Errorf("%s, request %d: %w", s.Name, k, err)
+			return p.result, fmt.Errorf("%s, request %d: %w", r.session.Name, k, err)
 		}
 	}
 	return p.result, nil
 }
 
+func (r *Replayer) start(o Options) (p *replay, err error) {
+	if o.Models == nil {
+		if o.Models, err = models.New(); err != nil {
+			return nil, err
+		}
+	}
+	s := r.session
+	if o.Model != "" {
+		s = s.With("model", o.Model)
+	}
+	if o.Whole {
+		if s, err = asRecorded(s, o.From); err != nil {
+			return nil, err
+		}
+	}
+	o.Bound = o.Bound && s.Dialect != codec.Responses && strings.Contains(s.Model(), "claude")
+	p = &replay{Replayer: r, Options: o, played: s, cursor: s.Cursor()}
+	p.pricing = pricing{o.Models.Lookup(s.Model()), cmp.Or(o.ReadPrice, provider.DefaultReadPrice)}
+	p.direct.Reader.Memo = &r.memo
+	p.direct.Rules = provider.Rules{SystemFirstOnly: true}
+	p.sent.Reader.Memo = &r.memo
+	p.sent.Rules = provider.Rules{SystemFirstOnly: true, Window: p.model.Window, Bound: o.Bound}
+	return p, nil
+}
+
 func (p *replay) step(proxy Proxy, k int) error {
-	d, turn := p.session.Dialect, p.cursor.Boundary(k)
-	step := Step{Session: p.session, Turn: k, Original: p.cursor.Request(k)}
-	if _, err := p.direct.Read(d, step.Original); err != nil {
+	boundary := p.cursor.Boundary(k)
+	request := Request{Dialect: p.played.Dialect, Body: p.cursor.Request(k)}
+	var recorded session.Exchange
+	if p.Whole {
+		recorded = p.played.Recorded[boundary]
+		p.waitUntil(recorded.Time, &request)
+	}
+	step, err := p.send(proxy, request)
+	if err != nil {
 		return err
+	}
+	step.Turn = k
+	step.DirectBill.Output = float64(recorded.Usage.Output)
+	step.SentBill.Output = float64(recorded.Usage.Output)
+	p.findLosses(step, boundary)
+	if p.Bound && boundary < len(p.cursor.Messages) {
+		p.cursor.Messages[boundary] = p.sent.Sign(p.cursor.Messages[boundary])
+	}
+	if k >= p.From {
+		p.record(step, recorded.Usage)
+	}
+	return nil
+}
+
+// waitUntil moves the clock to a request's time, if that is known, and lets
+// both caches expire in a long pause.
+func (p *replay) waitUntil(now time.Time, request *Request) {
+	if now.IsZero() {
+		return
+	}
+	request.Time = now
+	if !p.previousTime.IsZero() {
+		request.Pause = max(now.Sub(p.previousTime), 0)
+	}
+	// History that the client carried over a compaction has no times, and was never cached in this form.
+	if p.previousTime.IsZero() || request.Pause > cacheLifetime(p.played) {
+		p.direct.EmptyCache()
+		p.sent.EmptyCache()
+	}
+	p.previousTime = now
+}
+
+// send has the provider judge and bill a request, both direct and through the proxy.
+func (p *replay) send(proxy Proxy, request Request) (*Step, error) {
+	if _, err := p.direct.Read(request.Dialect, request.Body); err != nil {
+		return nil, err
 	}
 	p.body.Reset()
-	forwarded, err := proxy.Forward(Request{d, step.Original}, &p.body)
+	forwarded, err := proxy.Forward(request, &p.body)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	step.Sent = p.body.Bytes()
-	step.Fold = forwarded.Fold
-	step.Request, err = p.sent.Read(d, step.Sent)
+	step := &Step{Session: p.played, Original: request.Body, Sent: p.body.Bytes(), Fold: forwarded.Fold}
+	step.Request, err = p.sent.Read(request.Dialect, step.Sent)
 	if err != nil {
-		return fmt.Errorf("the proxy sent what no provider can read: %w", err)
+		return nil, fmt.Errorf("the proxy sent what no provider can read: %w", err)
 	}
 	if !p.Unchecked {
 		step.Refusals = p.newViolations(append(forwarded.Refused, p.sent.Violations()...))
@@ -158,20 +184,21 @@ func (p *replay) step(proxy Proxy, k int) error {
 	step.SentBill = p.sent.Bill()
 	step.Cut = !extends(step.Request.Messages, p.previous)
 	p.previous = append(p.previous[:0], step.Request.Messages...)
-	step.Reused = len(p.phrases.reused[turn])
-	step.Missing = p.phrases.missing(p.phrases.reused[turn], step.Request)
-	if k == p.cursor.Len()-1 {
+	return step, nil
+}
+
+// findLosses compares what was sent with the history up to the boundary.
+func (p *replay) findLosses(step *Step, boundary int) {
+	step.InToolRound = inToolRound(p.history[:boundary])
+	step.Reused = len(p.phrases.reused[boundary])
+	step.Missing = p.phrases.missing(p.phrases.reused[boundary], step.Request)
+	step.Antecedent = p.antecedents[boundary]
+	step.AntecedentKept = step.Antecedent != "" && holdsText(step.Request.Messages, step.Antecedent)
+	if step.Turn == p.cursor.Len()-1 {
 		step.LostPrompts = lostPrompts(p.prompts, step.Request.Messages)
 		p.result.Prompts = len(p.prompts)
 		p.result.PromptsKept = len(p.prompts) - len(step.LostPrompts)
 	}
-	if p.Bound && turn < len(p.cursor.Messages) {
-		p.cursor.Messages[turn] = p.sent.Sign(p.cursor.Messages[turn])
-	}
-	if k >= p.From {
-		p.record(&step)
-	}
-	return nil
 }
 
 // extends reports whether a history begins with an earlier one.
@@ -192,25 +219,24 @@ func (p *replay) newViolations(found []provider.Violation) []provider.Violation 
 	return provider.Added(original, found)
 }
 
-func (p *replay) record(step *Step) {
+func (p *replay) record(step *Step, logged codec.Usage) {
 	window := math.Inf(1)
 	if p.model.Window > 0 {
 		window = max(float64(p.model.Window), step.SentBill.Tokens)
 	}
-	r := &p.result
-	r.Add(Result{Requests: 1, Direct: p.of(step.DirectBill, window), Sent: p.of(step.SentBill, window)})
-	for counter, applies := range map[*int]bool{
-		&r.Reusing:     step.Reused > 0,
-		&r.Blind:       step.Blind(),
-		&r.Refused:     step.Refusals != nil,
-		&r.Cuts:        step.Cut,
-		&r.Trims:       step.Fold.Cut == summarize.Trim,
-		&r.Compactions: step.Fold.Cut == summarize.Compaction,
-	} {
-		if applies {
-			*counter++
-		}
+	direct := p.of(step.DirectBill, window)
+	p.result.Direct.add(direct)
+	p.result.Sent.add(p.of(step.SentBill, window))
+	if p.Whole && step.Blind() {
+		extra := p.of(reread(step.SentBill, p.played.HourMarkers), math.Inf(1))
+		extra.Peak = 0 // the peak is that of the requests that the proxy made
+		p.result.Sent.add(extra)
 	}
+	if logged.Prompt() > 0 {
+		p.result.Logged.add(p.of(billOf(p.played.Dialect, logged), math.Inf(1)))
+		p.result.DirectWhereLogged.add(direct)
+	}
+	p.result.count(step)
 	p.result.WorstBill = max(p.result.WorstBill, p.result.Bill())
 	if p.Each != nil {
 		p.Each(step)

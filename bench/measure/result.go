@@ -12,6 +12,10 @@ type Result struct {
 	// Direct is the session with no proxy, and Sent the same through it.
 	Direct Spending `json:"direct"`
 	Sent   Spending `json:"sent"`
+	// Logged is what the providers reported, and DirectWhereLogged the part of
+	// Direct that is for the same requests. Only a replay of the whole bill has them.
+	Logged            Spending `json:"logged,omitzero"`
+	DirectWhereLogged Spending `json:"direct_where_logged,omitzero"`
 	// WorstBill is the highest Bill of any session cut short at any turn.
 	WorstBill float64 `json:"worst_bill"`
 
@@ -23,6 +27,10 @@ type Result struct {
 	// those that the last request holds word for word.
 	Prompts     int `json:"prompts"`
 	PromptsKept int `json:"prompts_kept"`
+	// Antecedents counts the requests whose newest prompt answers a message of
+	// the assistant, and AntecedentsKept those that hold that message's last line.
+	Antecedents     int `json:"antecedents"`
+	AntecedentsKept int `json:"antecedents_kept"`
 	// Refused counts the requests that were refused for a fault that the original did not have.
 	Refused int `json:"refused"`
 	// Cuts counts the requests that did not extend the one before. Trims and
@@ -30,6 +38,8 @@ type Result struct {
 	Cuts        int `json:"cuts"`
 	Trims       int `json:"trims"`
 	Compactions int `json:"compactions"`
+	// MidRound counts the compactions that fell in an open tool round.
+	MidRound int `json:"compactions_mid_round"`
 }
 
 // Spending is what a run of requests came to, by the stand-in provider's count.
@@ -57,16 +67,29 @@ func (r *Result) Bill() float64 {
 // BlindShare is the share, of 1, that blind turns have of those that reuse anything.
 func (r *Result) BlindShare() float64 { return float64(r.Blind) / float64(max(r.Reusing, 1)) }
 
+// AntecedentShare is the share, of 1, that hold their antecedent of the requests that have one.
+func (r *Result) AntecedentShare() float64 {
+	return 1 - float64(r.Antecedents-r.AntecedentsKept)/float64(max(r.Antecedents, 1))
+}
+
+// MidRoundShare is the share, of 1, of the compactions that fell in an open tool round.
+func (r *Result) MidRoundShare() float64 { return float64(r.MidRound) / float64(max(r.Compactions, 1)) }
+
 // Add adds another session's measures.
 func (r *Result) Add(other Result) {
 	r.Requests += other.Requests
 	r.Direct.add(other.Direct)
 	r.Sent.add(other.Sent)
+	r.Logged.add(other.Logged)
+	r.DirectWhereLogged.add(other.DirectWhereLogged)
 	r.WorstBill = max(r.WorstBill, other.WorstBill)
 	r.Reusing += other.Reusing
 	r.Blind += other.Blind
 	r.Prompts += other.Prompts
 	r.PromptsKept += other.PromptsKept
+	r.Antecedents += other.Antecedents
+	r.AntecedentsKept += other.AntecedentsKept
+	r.MidRound += other.MidRound
 	r.Refused += other.Refused
 	r.Cuts += other.Cuts
 	r.Trims += other.Trims
@@ -103,6 +126,13 @@ func (p pricing) of(b provider.Bill, limit float64) Spending {
 	if b.Dialect == codec.Anthropic {
 		written = min(b.Written, fresh)
 	}
-	cost := p.model.Cost(models.Tokens{Plain: int(fresh - written), Read: int(tokens - fresh), Written: int(written)})
-	return Spending{Peak: int(b.Tokens), Cost: b.Cost(p.readPrice), Tokens: int(tokens), ModelCost: float64(cost) / models.Unit, Dollars: p.model.Dollars(cost)}
+	forAnHour := min(b.WrittenHour, written)
+	cost := p.model.Cost(models.Tokens{
+		Plain: int(fresh - written), Read: int(tokens - fresh),
+		Written: int(written - forAnHour), WrittenHour: int(forAnHour), Output: int(b.Output),
+	})
+	return Spending{
+		Peak: int(b.Tokens), Cost: b.Cost(p.readPrice),
+		Tokens: int(tokens), ModelCost: float64(cost) / models.Unit, Dollars: p.model.Dollars(cost),
+	}
 }

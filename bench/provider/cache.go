@@ -16,6 +16,8 @@ const (
 	// DefaultReadPrice is the usual price of a cached token, in plain tokens.
 	DefaultReadPrice    = 0.1
 	anthropicWritePrice = 1.25
+	hourWritePrice      = 2
+	outputPrice         = 5
 )
 
 // Bill is the size of a prompt, split by what the cache did with it.
@@ -25,16 +27,20 @@ type Bill struct {
 	// Read is the part that came from the cache, and Written the part stored
 	// at breakpoints, WrittenHour of it for an hour.
 	Read, Written, WrittenHour float64
+	// Output is the size of the reply. A Judge sees no reply, and leaves it 0.
+	Output float64
 }
 
-// Cost is the prompt's price in plain input tokens: readPrice for a cached
-// token, and for any other 1.25 on Anthropic and 1 elsewhere.
+// Cost is the price in plain input tokens: readPrice for a cached token, 2 for
+// one written for an hour, 5 for one of output, and for any other 1.25 on
+// Anthropic and 1 elsewhere. It is the same for all models, and owes nothing to
+// the cost model by which the proxy decides.
 func (b Bill) Cost(readPrice float64) float64 {
-	fresh := b.Tokens - b.Read
+	fresh := b.Tokens - b.Read - b.WrittenHour
 	if b.Dialect == codec.Anthropic {
 		fresh *= anthropicWritePrice
 	}
-	return b.Read*readPrice + fresh
+	return b.Read*readPrice + fresh + b.WrittenHour*hourWritePrice + b.Output*outputPrice
 }
 
 // Usage is the bill as a reply reports it, but for the output.

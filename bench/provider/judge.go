@@ -73,6 +73,9 @@ func (j *Judge) Tokens() float64 { return j.prompt.tokens() }
 // Bill prices the request, and updates the cache.
 func (j *Judge) Bill() Bill { return j.cache.bill(j.request.Dialect, &j.prompt) }
 
+// EmptyCache does what a pause does that is longer than the cache lives.
+func (j *Judge) EmptyCache() { j.cache = cache{} }
+
 // Violations lists all that is wrong with the request.
 func (j *Judge) Violations() []Violation {
 	c := checker{Request: j.request}

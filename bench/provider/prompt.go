@@ -9,8 +9,9 @@ import (
 
 // The stand-in's own count, which owes nothing to the proxy's estimator.
 const (
-	blockTokens            = 4
-	bytesPerToken          = 3.5
+	blockTokens = 4
+	// DefaultBytesPerToken is how much text makes a token.
+	DefaultBytesPerToken   = 3.5
 	mediaTokens            = 1500
 	signatureBytesPerToken = 7
 )
@@ -19,7 +20,7 @@ func blockSize(b *wire.Block) float64 {
 	if b.Kind == wire.Media {
 		return mediaTokens
 	}
-	tokens := blockTokens + float64(len(b.Text))/bytesPerToken + float64(b.Media*mediaTokens)
+	tokens := blockTokens + float64(len(b.Text))/DefaultBytesPerToken + float64(b.Media*mediaTokens)
 	return max(tokens, float64(len(b.Signature))/signatureBytesPerToken)
 }
 

@@ -44,7 +44,7 @@ func newAnswer(q *Request, reply Reply) *answer {
 	for _, call := range reply.Calls {
 		length += len(call.Name) + len(call.Input)
 	}
-	a.usage.Output = blockTokens + round(float64(length)/bytesPerToken)
+	a.usage.Output = blockTokens + round(float64(length)/DefaultBytesPerToken)
 	if reply.Thinking != "" {
 		a.signature = q.signer.sign(reply.Thinking, 0)
 	}

@@ -20,6 +20,7 @@ type Cursor struct {
 
 	dialect    *codec.Dialect
 	boundaries []int
+	marker     json.RawMessage
 	tail       []byte // what follows the history
 
 	body    []byte
@@ -34,7 +35,7 @@ func (s *Session) Cursor() *Cursor {
 	head, tail := s.frame()
 	return &Cursor{
 		Messages: slices.Clone(s.Messages), dialect: s.Dialect, boundaries: s.Boundaries(),
-		body: head, tail: tail, start: len(head), end: len(head),
+		marker: s.marker(), body: head, tail: tail, start: len(head), end: len(head),
 	}
 }
 
@@ -108,28 +109,26 @@ func (c *Cursor) Request(k int) []byte {
 	c.end = len(c.body)
 	raw := c.Messages[last]
 	if c.dialect == codec.Anthropic {
-		raw = mark(unmark(raw, false))
+		raw = mark(unmark(raw, false), c.marker)
 	}
 	c.body = append(append(c.body, raw...), c.tail...)
 	return c.body
 }
 
-const ephemeral = `{"type":"ephemeral"}`
-
 // mark puts a cache marker on a message's last block, as Claude Code does on
 // the last message of each request.
-func mark(raw json.RawMessage) json.RawMessage {
+func mark(raw, marker json.RawMessage) json.RawMessage {
 	message, _ := wire.Fields(raw)
 	blocks := wire.Blocks(wire.Get(message, "content"))
 	if len(blocks) == 0 {
 		return raw
 	}
-	return wire.Object(wire.Set(message, "content", markLast(blocks))...)
+	return wire.Object(wire.Set(message, "content", markLast(blocks, marker))...)
 }
 
-func markLast(blocks []json.RawMessage) json.RawMessage {
+func markLast(blocks []json.RawMessage, marker json.RawMessage) json.RawMessage {
 	last := len(blocks) - 1
-	blocks[last] = setMarker(blocks[last], []byte(ephemeral))
+	blocks[last] = setMarker(blocks[last], marker)
 	return wire.Array(blocks...)
 }
 

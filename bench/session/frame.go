@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"cliffproxy/bench/wire"
 	"cliffproxy/codec"
@@ -15,19 +14,33 @@ import (
 // in for an agent's own prompt and tool schemas.
 const SystemPromptBytes = 59_000
 
-var systemPrompt = sync.OnceValue(func() string {
+// standInPrompt returns the text that goes in front of the session's own prompt, if any.
+func (s *Session) standInPrompt() string {
+	size := s.PromptBytes
+	if size == 0 && !s.OwnPrompt {
+		size = SystemPromptBytes
+	}
 	var b strings.Builder
-	for i := 1; b.Len() < SystemPromptBytes; i++ {
+	for i := 1; b.Len() < size; i++ {
 		fmt.Fprintf(&b, "%d. This line stands in for an agent's instructions and \"tool schemas\", which logs leave out.\n", i)
 	}
-	return b.String()[:SystemPromptBytes]
-})
+	return b.String()[:size]
+}
+
+// marker is the session's cache marker.
+func (s *Session) marker() json.RawMessage {
+	if s.HourMarkers {
+		return json.RawMessage(`{"type":"ephemeral","ttl":"1h"}`)
+	}
+	return json.RawMessage(`{"type":"ephemeral"}`)
+}
 
 // frame returns what goes before and after the messages in every request.
 func (s *Session) frame() (head, tail []byte) {
+	prompt := s.standInPrompt()
 	head = []byte{'{'}
 	tail = []byte{']'}
-	for _, f := range s.framingFields() {
+	for _, f := range s.framingFields(prompt) {
 		// Claude Code sends all but the model after its messages; Codex, its instructions before.
 		if f.Name == "model" || f.Name == "instructions" {
 			head = append(wire.AppendField(head, f), ',')
@@ -36,40 +49,40 @@ func (s *Session) frame() (head, tail []byte) {
 		}
 	}
 	head = wire.AppendField(head, wire.Field{Name: wire.HistoryKey(s.Dialect), Value: []byte{'['}})
-	if s.Dialect == codec.Chat && !s.OwnPrompt {
-		head = fmt.Appendf(head, `{"role":"system","content":%s},`, wire.JSON(systemPrompt()))
+	if s.Dialect == codec.Chat && prompt != "" {
+		head = fmt.Appendf(head, `{"role":"system","content":%s},`, wire.JSON(prompt))
 	}
 	return head, append(tail, '}')
 }
 
 // framingFields returns the session's fields with what a log lacks.
-func (s *Session) framingFields() []wire.Field {
+func (s *Session) framingFields(prompt string) []wire.Field {
 	fields := s.Fields
 	switch s.Dialect {
 	case codec.Anthropic:
-		if system := s.anthropicSystem(); system != nil {
+		if system := s.anthropicSystem(prompt); system != nil {
 			fields = wire.Set(fields, "system", system)
 		}
 		if wire.Get(fields, "max_tokens") == nil {
 			fields = wire.Set(fields, "max_tokens", []byte("32000"))
 		}
 	case codec.Responses:
-		if !s.OwnPrompt {
-			fields = wire.Set(fields, "instructions", wire.JSON(systemPrompt()+wire.String(fields, "instructions")))
+		if prompt != "" {
+			fields = wire.Set(fields, "instructions", wire.JSON(prompt+wire.String(fields, "instructions")))
 		}
 	}
 	return fields
 }
 
 // anthropicSystem returns the system prompt, marked at its end unless the session's own has markers.
-func (s *Session) anthropicSystem() json.RawMessage {
+func (s *Session) anthropicSystem(prompt string) json.RawMessage {
 	blocks := wire.Blocks(wire.Get(s.Fields, "system"))
 	marked := slices.ContainsFunc(blocks, func(block json.RawMessage) bool {
 		fields, _ := wire.Fields(block)
 		return wire.Get(fields, "cache_control") != nil
 	})
-	if !s.OwnPrompt {
-		blocks = append(wire.Blocks(wire.JSON(systemPrompt())), blocks...)
+	if prompt != "" {
+		blocks = append(wire.Blocks(wire.JSON(prompt)), blocks...)
 	}
 	switch {
 	case len(blocks) == 0:
@@ -77,5 +90,5 @@ func (s *Session) anthropicSystem() json.RawMessage {
 	case marked:
 		return wire.Array(blocks...)
 	}
-	return markLast(blocks)
+	return markLast(blocks, s.marker())
 }

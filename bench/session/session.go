@@ -28,6 +28,12 @@ type Session struct {
 	// OwnPrompt is set where Fields and Messages hold the agent's whole system
 	// prompt. Otherwise the standard one goes in front, since logs lack theirs.
 	OwnPrompt bool
+	// PromptBytes, if set, is the size of a stand-in prompt that goes in front in either case.
+	PromptBytes int
+	// HourMarkers makes the cache markers ask for an hour, as a subscription's do.
+	HourMarkers bool
+	// Recorded holds what is known of each request, by the number of messages in it.
+	Recorded map[int]Exchange
 }
 
 // New returns a session whose only top-level field is its model.

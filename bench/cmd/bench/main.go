@@ -22,6 +22,8 @@ import (
 type options struct {
 	Cliff    string   `required:"" type:"existingfile" placeholder:"FILE" help:"The built cliff binary."`
 	Sessions string   `type:"existingdir" placeholder:"DIR" help:"Recorded sessions: each .json or .json.zst file is a last request body. Without them, speed is measured on generated ones."`
+	Logs     string   `type:"existingdir" placeholder:"DIR" help:"Agents' own logs, for the whole bill. Without them, it is measured on generated sessions."`
+	Quick    bool     `help:"Measure quality on one set of sessions, and with no setting changed but the threshold."`
 	Rows     []string `enum:"${rows}" default:"${rows}" placeholder:"ROW" help:"Measure only these: ${rows}."`
 	Rounds   int      `default:"3" help:"How often to measure each speed row."`
 	Peer     []peer   `placeholder:"NAME=URL" help:"A running proxy to measure too. It must forward to --upstream."`
@@ -36,6 +38,7 @@ type options struct {
 // The rows that are not the latency package's.
 const (
 	qualityRow = "quality"
+	wholeRow   = "whole"
 	relayedRow = "relayed"
 )
 
@@ -53,7 +56,7 @@ func (p *peer) UnmarshalText(text []byte) error {
 
 func main() {
 	latency.ServeChild()
-	rows := []string{qualityRow, relayedRow}
+	rows := []string{qualityRow, wholeRow, relayedRow}
 	for _, row := range latency.Rows {
 		rows = append(rows, row.Name)
 	}
@@ -88,10 +91,20 @@ func run(ctx context.Context, o *options) error {
 
 	results := newResults(o.Nginx)
 	if slices.Contains(o.Rows, qualityRow) {
+		setups := allSetups
+		if o.Quick {
+			setups = thresholds
+			sets = []sessionSet{last}
+		}
 		for _, set := range sets {
-			if err := results.measureQuality(set, o.Verbose); err != nil {
+			if err := results.measureQuality(set, setups, o.Verbose); err != nil {
 				return err
 			}
+		}
+	}
+	if slices.Contains(o.Rows, wholeRow) {
+		if err := results.measureWhole(o.Logs, o.Verbose); err != nil {
+			return err
 		}
 	}
 	if slices.Contains(o.Rows, relayedRow) {

@@ -7,7 +7,11 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime"
+	"slices"
 	"strconv"
+
+	"golang.org/x/sync/errgroup"
 
 	"cliffproxy/bench/figure"
 	"cliffproxy/bench/latency"
@@ -30,13 +34,19 @@ type setup struct {
 	noTrim    bool
 }
 
-var setups = []setup{
-	{}, {threshold: 128_000}, {threshold: 100_000}, {threshold: 60_000},
+// thresholds holds the setups that differ from the defaults in nothing else.
+var thresholds = []setup{{}, {threshold: 128_000}, {threshold: 100_000}, {threshold: 60_000}}
+
+var allSetups = slices.Concat(thresholds, []setup{
 	{bound: true}, {threshold: 60_000, bound: true},
 	{noTrim: true},
 	{readPrice: 0.05}, {readPrice: 0.05, noTrim: true},
 	{readPrice: 0.025}, {readPrice: 0.025, noTrim: true},
-}
+})
+
+// billBars holds the most that the recorded sessions may cost at each threshold.
+// Each is 0.02 over the cost with a summary that keeps no antecedents.
+var billBars = map[setup]float64{{}: 0.597, {threshold: 128_000}: 0.531, {threshold: 100_000}: 0.477, {threshold: 60_000}: 0.370}
 
 func (s setup) settings() summarize.Settings {
 	settings := summarize.Defaults()
@@ -75,19 +85,47 @@ func newQuality(set sessionSet, name string, total measure.Result) quality {
 	return quality{Sessions: set.name, Name: name, Share: total.Bill(), Result: total, Other: measure.CliffCompaction(total)}
 }
 
-func (r *results) measureQuality(set sessionSet, verbose bool) error {
+// inParallel calls work for each item, on all cores.
+func inParallel[T any](items []T, work func(int, T) error) error {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, item := range items {
+		group.Go(func() error { return work(i, item) })
+	}
+	return group.Wait()
+}
+
+// replayAll returns, for each setup, the result of each session.
+func replayAll(sessions []*session.Session, setups []setup) (map[setup][]measure.Result, error) {
+	results := map[setup][]measure.Result{}
+	for _, s := range setups {
+		results[s] = make([]measure.Result, len(sessions))
+	}
+	return results, inParallel(sessions, func(i int, played *session.Session) error {
+		replayer := measure.NewReplayer(played)
+		for _, s := range setups {
+			o := measure.Options{Bound: s.bound, ReadPrice: s.readPrice}
+			fold, err := measure.NewFold(s.settings(), o)
+			if err != nil {
+				return err
+			}
+			if results[s][i], err = replayer.Replay(fold, o); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (r *results) measureQuality(set sessionSet, setups []setup, verbose bool) error {
+	replayed, err := replayAll(set.sessions, setups)
+	if err != nil {
+		return err
+	}
 	var lines, perSession []quality
 	bySetup := map[setup]quality{}
 	for _, s := range setups {
-		o := measure.Options{Bound: s.bound, ReadPrice: s.readPrice}
-		fold, err := measure.NewFold(s.settings(), o)
-		if err != nil {
-			return err
-		}
-		each, err := measure.ReplayAll(set.sessions, fold, o)
-		if err != nil {
-			return err
-		}
+		each := replayed[s]
 		line := newQuality(set, s.String(), measure.Sum(each))
 		if s.readPrice != 0 || s.bound {
 			line.Other = nil
@@ -112,26 +150,44 @@ func (r *results) measureQuality(set sessionSet, verbose bool) error {
 }
 
 func printQuality(lines []quality) {
-	rows := [][]string{{"", "bill", "worst", "blind turns", "prompts", "refused", "peak", "cuts", "compactions", ""}}
+	rows := [][]string{{"", "bill", "worst", "blind turns", "antecedents", "prompts", "refused", "peak", "cuts", "compactions", ""}}
 	for _, q := range lines {
 		row := []string{
-			q.Name, fmt.Sprintf("%.3f", q.Share), fmt.Sprintf("%.3f", q.WorstBill), fmt.Sprintf("%.2f%% (%d)", 100*q.BlindShare(), q.Blind),
-			strconv.Itoa(q.PromptsKept), strconv.Itoa(q.Refused), fmt.Sprintf("%dk", q.Sent.Peak/1000), strconv.Itoa(q.Cuts), "", "",
-		}
-		if q.Trims+q.Compactions > 0 {
-			row[8] = strconv.Itoa(q.Compactions)
+			q.Name, fmt.Sprintf("%.3f", q.Share), fmt.Sprintf("%.3f", q.WorstBill), blindCell(q.Result), antecedentsCell(q.Result),
+			strconv.Itoa(q.PromptsKept), strconv.Itoa(q.Refused), fmt.Sprintf("%dk", q.Sent.Peak/1000), strconv.Itoa(q.Cuts), compactionsCell(q.Result),
 		}
 		if other := q.Other; other != nil {
-			rows[0][9] = "CliffCompaction at that bill"
-			row[9] = fmt.Sprintf("%.1f%% blind, %.0f prompts", 100*other.BlindShare, other.PromptsKept)
+			rows[0][len(row)] = "CliffCompaction at that bill"
+			cell := fmt.Sprintf("%.1f%% blind, %.0f prompts", 100*other.BlindShare, other.PromptsKept)
 			if other.Outside {
-				row[9] += fmt.Sprintf(" (at %.3f, its nearest)", other.Bill)
+				cell += fmt.Sprintf(" (at %.3f, its nearest)", other.Bill)
 			}
+			row = append(row, cell)
 		}
 		rows = append(rows, row)
 	}
 	figure.Columns(os.Stdout, rows)
 	fmt.Println()
+}
+
+func blindCell(r measure.Result) string {
+	return fmt.Sprintf("%.2f%% (%d)", 100*r.BlindShare(), r.Blind)
+}
+
+func antecedentsCell(r measure.Result) string { return fmt.Sprintf("%.1f%%", 100*r.AntecedentShare()) }
+
+// compactionsCell is empty for a proxy that does not say what its cuts were.
+func compactionsCell(r measure.Result) string {
+	if r.Trims+r.Compactions == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d, %.0f%% mid-round", r.Compactions, 100*r.MidRoundShare())
+}
+
+func antecedentsFigure(name string, r measure.Result) figure.Figure {
+	f := figure.Of(name, "%", 100*r.AntecedentShare())
+	f.AtLeast = true
+	return f
 }
 
 // qualityFigures sets the bars on savings only for the sessions that they were set on.
@@ -143,19 +199,24 @@ func qualityFigures(setName string, lines map[setup]quality) []figure.Figure {
 		lost = max(lost, line.Prompts-line.PromptsKept)
 	}
 	byDefault := lines[setup{}]
-	bill := of("Bill", "", byDefault.Share)
-	if byDefault.Other != nil {
-		bill = bill.Bar(0.65)
-	}
 	figures := []figure.Figure{
 		of("Requests refused", "", float64(refused)).Bar(0),
 		of("Prompts lost", "", float64(lost)).Bar(0),
-		bill,
 		of("Worst bill of a session cut short", "", byDefault.WorstBill).Bar(1.15),
+	}
+	for _, s := range thresholds {
+		line := lines[s]
+		bill := of("Bill at "+line.Name, "", line.Share)
+		antecedents := antecedentsFigure("Antecedents at "+line.Name+", "+setName, line.Result)
+		if line.Other != nil {
+			bill = bill.Bar(billBars[s])
+			antecedents = antecedents.Bar(99)
+		}
+		figures = append(figures, bill, antecedents, of("Compactions in an open tool round at "+line.Name, "%", 100*line.MidRoundShare()))
 	}
 	// By default the bar is "fewer than", which is the ratio just under 1.
 	for i, share := range []float64{math.Nextafter(1, 0), 0.5, 0.5} {
-		line := lines[setups[i]]
+		line := lines[thresholds[i]]
 		blind := of("Blind turns at "+line.Name, "%", 100*line.BlindShare())
 		if line.Other != nil {
 			blind = blind.Over("CliffCompaction", 100*line.Other.BlindShare).Bar(share)
@@ -163,7 +224,11 @@ func qualityFigures(setName string, lines map[setup]quality) []figure.Figure {
 		figures = append(figures, blind)
 	}
 	for _, price := range []float64{0.05, 0.025} {
-		trimmed, untrimmed := lines[setup{readPrice: price}], lines[setup{readPrice: price, noTrim: true}]
+		trimmed, measured := lines[setup{readPrice: price}]
+		if !measured {
+			continue
+		}
+		untrimmed := lines[setup{readPrice: price, noTrim: true}]
 		figures = append(figures, of(fmt.Sprintf("Bill with reads at %g", price), "", trimmed.Share).Over("--trim=never", untrimmed.Share).Bar(1))
 	}
 	return figures

@@ -25,6 +25,7 @@ type results struct {
 	Machine string          `json:"machine"`
 	Nginx   string          `json:"nginx,omitempty"`
 	Quality []quality       `json:"quality,omitempty"`
+	Whole   []wholeLine     `json:"whole,omitempty"`
 	Figures []figure.Figure `json:"figures"`
 }
 

@@ -37,12 +37,23 @@ type figures struct {
 	Unpriced int       `json:"unpriced_turns"`
 	Direct   spending  `json:"direct"`
 	Proxied  []proxied `json:"proxied"`
+	// Logged is absent where the logs hold no usage.
+	Logged logged `json:"logged,omitzero"`
+}
+
+// logged is the usage that the provider reported, for the turns that have any.
+type logged struct {
+	spending
+	// Direct is the estimate of going direct for the same turns.
+	Direct spending `json:"direct"`
+	// OffPercent is how far that estimate's cost lies above the logged one.
+	OffPercent float64 `json:"direct_off_percent"`
 }
 
 type spending struct {
 	Tokens int `json:"tokens"`
 	Peak   int `json:"peak_tokens"`
-	// Cost is priced with the cache, in plain input tokens.
+	// Cost is the whole bill, in plain input tokens.
 	Cost    int     `json:"cost"`
 	Dollars float64 `json:"dollars"`
 }
@@ -51,11 +62,13 @@ type spending struct {
 type proxied struct {
 	Threshold int `json:"threshold"`
 	spending
-	SavedPercent float64 `json:"saved_percent"`
-	Trims        int     `json:"trims"`
-	Compactions  int     `json:"compactions"`
-	Reusing      int     `json:"reusing_turns"`
-	Blind        int     `json:"blind_turns"`
+	SavedPercent    float64 `json:"saved_percent"`
+	Trims           int     `json:"trims"`
+	Compactions     int     `json:"compactions"`
+	Reusing         int     `json:"reusing_turns"`
+	Blind           int     `json:"blind_turns"`
+	Antecedents     int     `json:"antecedents"`
+	AntecedentsKept int     `json:"antecedents_kept"`
 	// CompactedAt and BlindAt are the numbers of a session's turns, for --show.
 	CompactedAt []int `json:"compacted_at,omitempty"`
 	BlindAt     []int `json:"blind_at,omitempty"`
@@ -83,6 +96,11 @@ func (f *figures) add(other *figures) {
 	f.Turns += other.Turns
 	f.Unpriced += other.Unpriced
 	f.Direct.add(other.Direct)
+	f.Logged.add(other.Logged.spending)
+	f.Logged.Direct.add(other.Logged.Direct)
+	if f.Logged.Cost > 0 {
+		f.Logged.OffPercent = math.Round(1000*(f.share(f.Logged.Direct, f.Logged.spending)-1)) / 10
+	}
 	for i := range f.Proxied {
 		p, o := &f.Proxied[i], &other.Proxied[i]
 		p.add(o.spending)
@@ -90,13 +108,23 @@ func (f *figures) add(other *figures) {
 		p.Compactions += o.Compactions
 		p.Reusing += o.Reusing
 		p.Blind += o.Blind
-
-		share := float64(p.Cost) / float64(max(f.Direct.Cost, 1))
-		if f.Unpriced == 0 && f.Direct.Dollars > 0 {
-			share = p.Dollars / f.Direct.Dollars
-		}
-		p.SavedPercent = math.Round(1000*(1-share)) / 10
+		p.Antecedents += o.Antecedents
+		p.AntecedentsKept += o.AntecedentsKept
+		p.SavedPercent = math.Round(1000*(1-f.share(p.spending, f.Direct))) / 10
 	}
+}
+
+// share is one bill as a share of another: in dollars, unless some model has no price.
+func (f *figures) share(part, whole spending) float64 {
+	if f.Unpriced == 0 && whole.Dollars > 0 {
+		return part.Dollars / whole.Dollars
+	}
+	return float64(part.Cost) / float64(max(whole.Cost, 1))
+}
+
+// options describes the replay of one part of a log.
+func (p plan) options(part *logs.Part, each func(*measure.Step)) measure.Options {
+	return measure.Options{Whole: true, Models: p.Models, From: part.First, Unchecked: true, Each: each}
 }
 
 // measure replays a session at each threshold.
@@ -108,7 +136,7 @@ func (p plan) measure(l *logs.Log, skips *logs.Skips) (*sessionFigures, bool) {
 		for i, settings := range p.settingsFor(part.Model()) {
 			proxy := p.newProxy(settings)
 			at := &s.Proxied[i]
-			r, err := replayer.Replay(proxy, measure.Options{Models: p.Models, From: part.First, Unchecked: true, Each: func(step *measure.Step) {
+			r, err := replayer.Replay(proxy, p.options(part, func(step *measure.Step) {
 				number := s.Turns + step.Turn - part.First + 1
 				if step.Fold.Cut == summarize.Compaction {
 					at.CompactedAt = append(at.CompactedAt, number)
@@ -116,15 +144,19 @@ func (p plan) measure(l *logs.Log, skips *logs.Skips) (*sessionFigures, bool) {
 				if step.Blind() {
 					at.BlindAt = append(at.BlindAt, number)
 				}
-			}})
+			}))
 			if err != nil {
 				skips.Add(logs.Skip{Reason: notReplayed, Name: err.Error(), Count: 1, Path: l.Path})
 				return nil, false
 			}
-			f.Proxied[i] = proxied{spending: spendingOf(r.Sent), Trims: r.Trims, Compactions: r.Compactions, Reusing: r.Reusing, Blind: r.Blind}
+			f.Proxied[i] = proxied{
+				spending: spendingOf(r.Sent), Trims: r.Trims, Compactions: r.Compactions,
+				Reusing: r.Reusing, Blind: r.Blind, Antecedents: r.Antecedents, AntecedentsKept: r.AntecedentsKept,
+			}
 			if i == 0 {
 				f.Turns = r.Requests
 				f.Direct = spendingOf(r.Direct)
+				f.Logged = logged{spending: spendingOf(r.Logged), Direct: spendingOf(r.DirectWhereLogged)}
 				skips.Add(logs.Skip{Reason: leftAlone, Name: fmt.Sprint(proxy.cause), Count: proxy.declined, Path: l.Path})
 			}
 		}

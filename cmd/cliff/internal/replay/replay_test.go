@@ -35,7 +35,11 @@ type figures struct {
 	Sessions, Turns int
 	Unpriced        int `json:"unpriced_turns"`
 	Direct          spending
-	Proxied         []struct {
+	Logged          struct {
+		spending
+		Off float64 `json:"direct_off_percent"`
+	}
+	Proxied []struct {
 		spending
 		Threshold, Trims, Compactions int
 		Saved                         float64 `json:"saved_percent"`
@@ -120,7 +124,7 @@ func TestFiguresAreThoseOfTheMeasures(t *testing.T) {
 			settings := summarize.Defaults()
 			settings.Threshold, settings.KeepRecent, settings.CapChars = threshold, 2, 900
 			fold, _ := measure.NewFold(settings, measure.Options{})
-			want, err := measure.NewReplayer(s).Replay(fold, measure.Options{})
+			want, err := measure.NewReplayer(s).Replay(fold, measure.Options{Whole: true})
 			if err != nil || i == 0 && want.Compactions == 0 {
 				t.Fatal(err, want.Compactions)
 			}
@@ -133,6 +137,25 @@ func TestFiguresAreThoseOfTheMeasures(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestTheBillIsWholeAndIsComparedWithTheLogsUsage(t *testing.T) {
+	const record = `{"type":%q,"uuid":"%d","timestamp":"2026-03-01T%s:00Z","message":{"model":"claude-opus-4-6","content":"Text %[2]d","usage":%[4]s}}` + "\n"
+	const usage = `{"cache_creation_input_tokens":%d,"cache_creation":{"ephemeral_1h_input_tokens":%[1]d},"output_tokens":1000}`
+	h := cliffbin.NewHome(t)
+	h.Write("log.jsonl", fmt.Sprintf(record, "user", 1, "09:00", "{}")+
+		fmt.Sprintf(record, "assistant", 2, "09:01", fmt.Sprintf(usage, 10_000))+
+		fmt.Sprintf(record, "user", 3, "11:00", "{}")+
+		fmt.Sprintf(record, "assistant", 4, "11:01", fmt.Sprintf(usage, 35_000)))
+
+	// Both requests are written for an hour at $10 a million, and the output costs $25.
+	total := replay(t, h, "log.jsonl").Total
+	if math.Abs(total.Direct.Dollars-0.25) > 0.001 || total.Logged.Dollars != 0.5 || math.Abs(total.Logged.Off+50) > 0.2 {
+		t.Errorf("got %+v", total)
+	}
+	text := h.MustRun("replay", "log.jsonl")
+	cliffbin.Contains(t, text, "logged", "$0.50  the estimate is off by -50%", "100.0%")
+	fitsATerminal(t, text, 80)
 }
 
 func TestConfigGivesPricesAndPerModelSettings(t *testing.T) {

@@ -2,15 +2,14 @@ package replay
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"cliffproxy/bench/logs"
 	"cliffproxy/bench/measure"
-	"cliffproxy/bench/provider"
 	"cliffproxy/bench/wire"
 	"cliffproxy/cmd/cliff/internal/display"
 )
@@ -34,37 +33,33 @@ func show(s *scan, t turn, asJSON bool) error {
 		part = l.Parts[i]
 	}
 
-	// The fold is a function of the request alone, so the turns before need no replay.
-	original := part.Cursor().Request(part.First + k)
-	var upstream bytes.Buffer
-	proxy := s.newProxy(s.settingsFor(part.Model())[0])
-	sent, _ := proxy.Forward(measure.Request{Dialect: part.Dialect, Body: original}, &upstream) // it never fails
-	body := upstream.Bytes()
-
+	// What the proxy sends can depend on the pauses before, so the earlier turns are replayed too.
 	out := bufio.NewWriter(os.Stdout)
-	if asJSON {
-		display.WriteJSON(out, append(body, '\n'))
-		return out.Flush()
-	}
-	var direct, proxied provider.Judge
-	if _, err := direct.Read(part.Dialect, original); err != nil {
-		return err
-	}
-	request, err := proxied.Read(part.Dialect, body)
-	if err != nil {
-		return err
-	}
-	fmt.Fprintf(out, "Turn %d of %d: an estimated %s tokens, in place of %s,\nafter %s and %s. The system prompt and tools are not shown.\n",
-		number, l.Turns(), display.Count(int(proxied.Tokens())), display.Count(int(direct.Tokens())),
-		display.Plural(sent.Fold.Trims, "trim"), display.Plural(sent.Fold.Compactions, "compaction"))
-	messages := request.Messages
-	if part.Dialect.PromptInHistory && (messages[0].Role == "system" || messages[0].Role == "developer") {
+	proxy := s.newProxy(s.settingsFor(part.Model())[0])
+	_, err = measure.NewReplayer(part.Session).Replay(proxy, s.options(part, func(step *measure.Step) {
+		switch {
+		case step.Turn != part.First+k:
+		case asJSON:
+			display.WriteJSON(out, slices.Concat(step.Sent, []byte("\n")))
+		default:
+			fmt.Fprintf(out, "Turn %d of %d: ", number, l.Turns())
+			writeStep(out, step)
+		}
+	}))
+	return cmp.Or(err, out.Flush())
+}
+
+func writeStep(out *bufio.Writer, step *measure.Step) {
+	fmt.Fprintf(out, "an estimated %s tokens, in place of %s,\nafter %s and %s. The system prompt and tools are not shown.\n",
+		display.Count(int(step.SentBill.Tokens)), display.Count(int(step.DirectBill.Tokens)),
+		display.Plural(step.Fold.Trims, "trim"), display.Plural(step.Fold.Compactions, "compaction"))
+	messages := step.Request.Messages
+	for step.Request.Dialect.PromptInHistory && len(messages) > 0 && (messages[0].Role == "system" || messages[0].Role == "developer") {
 		messages = messages[1:]
 	}
 	for _, m := range messages {
 		writeMessage(out, m)
 	}
-	return out.Flush()
 }
 
 // onlySession returns the session that was meant. Subagents and side requests

@@ -17,7 +17,7 @@ import (
 const (
 	width       = 80
 	maxListed   = 10 // sessions, without --all
-	rowFormat   = "%-11s %9s %8s %12s %7s %7s %12s %7s\n"
+	rowFormat   = "%-10s %7s %6s %10s %6s %5s %11s %6s %10s\n"
 	idWidth     = 18 // the time in a version 7 UUID, and enough to tell two apart
 	maxNumbered = 6  // turns on one line
 )
@@ -28,7 +28,7 @@ func (r *report) writeText(out *bufio.Writer, all bool) {
 	if !all {
 		listed = listed[:min(len(listed), maxListed)]
 	}
-	header := fmt.Sprintf(rowFormat, "Estimates", "Tokens", "Peak", "Input cost", "Saved", "Trims", "Compactions", "Blind")
+	header := fmt.Sprintf(rowFormat, "Estimates", "Tokens", "Peak", "Bill", "Saved", "Trims", "Compactions", "Blind", "Antecedent")
 	fmt.Fprint(out, header)
 	for _, s := range listed {
 		fmt.Fprintf(out, "\n%s\n%s", title(s), rows(&s.figures))
@@ -42,6 +42,9 @@ func (r *report) writeText(out *bufio.Writer, all bool) {
 		fmt.Fprintf(out, "\nIn all: %s, %s\n%s", display.Plural(r.Total.Sessions, "session"), display.Plural(r.Total.Turns, "turn"), rows(&r.Total.figures))
 	}
 	fmt.Fprint(out, legend)
+	if r.Total.Logged.Cost > 0 {
+		fmt.Fprintln(out, "Logged is the usage that the provider reported, where the log has it.")
+	}
 	if i := slices.IndexFunc(r.Sessions, func(s *sessionFigures) bool { return s.Unpriced > 0 }); i >= 0 {
 		fmt.Fprintf(out, priceHint, display.Plural(r.Total.Unpriced, "turn"), display.Clip(cmp.Or(r.Sessions[i].unpricedModel, "NAME"), width/2))
 	}
@@ -49,9 +52,11 @@ func (r *report) writeText(out *bufio.Writer, all bool) {
 }
 
 const legend = `
-Tokens are estimated from the text, and priced at list prices with a warm cache.
+The bill is input and output at list prices, by tokens estimated from the text.
+The cache expires in the log's pauses, and a blind turn costs one more request.
 Blind is the share of turns, of those that reuse earlier text, that would have
-lacked over a quarter of it. It is no measure of task success.
+lacked over a quarter of it. Antecedent is the share of requests that still held
+the end of what the newest prompt answers. Neither is a measure of task success.
 `
 
 const priceHint = `
@@ -95,11 +100,19 @@ func rows(f *figures) string {
 		cells := append([]any{"  " + name, display.Count(s.Tokens), display.Count(s.Peak), dollars}, rest...)
 		return strings.TrimRight(fmt.Sprintf(rowFormat, cells...), " \n") + "\n"
 	}
-	text := row("direct", f.Direct, "", "", "", "")
+	text := row("direct", f.Direct, "", "", "", "", "")
+	if f.Logged.Cost > 0 {
+		text += strings.TrimSuffix(row("logged", f.Logged.spending, "", "", "", "", ""), "\n")
+		text += fmt.Sprintf("  the estimate is off by %+.0f%%\n", f.Logged.OffPercent)
+	}
 	for _, p := range f.Proxied {
 		blind := fmt.Sprintf("%.1f%%", 100*float64(p.Blind)/float64(max(p.Reusing, 1)))
+		held := ""
+		if p.Antecedents > 0 {
+			held = fmt.Sprintf("%.1f%%", 100*float64(p.AntecedentsKept)/float64(p.Antecedents))
+		}
 		text += row("at "+display.Count(p.Threshold), p.spending,
-			display.Percent(p.SavedPercent), display.Exact(p.Trims), display.Exact(p.Compactions), blind)
+			display.Percent(p.SavedPercent), display.Exact(p.Trims), display.Exact(p.Compactions), blind, held)
 	}
 	return text
 }

@@ -1,0 +1,64 @@
+package logs
+
+import (
+	"cmp"
+	"encoding/json"
+	"time"
+
+	"cliffproxy/bench/session"
+	"cliffproxy/bench/wire"
+	"cliffproxy/codec"
+)
+
+// history is a Part in the making.
+type history struct {
+	messages []json.RawMessage
+	// origins has an entry for each message.
+	origins []origin
+	// carried is how many messages were there before the first request.
+	carried int
+}
+
+// origin is what a log says of a message, besides its content.
+type origin struct {
+	// stamp tells the message from all others, but is the same in a copy of the log.
+	stamp uint64
+	time  time.Time
+	// model and usage are those of the reply that the message is part of, if any.
+	model string
+	usage codec.Usage
+}
+
+func (h *history) push(message json.RawMessage, o origin) {
+	h.messages = append(h.messages, message)
+	h.origins = append(h.origins, o)
+}
+
+// answered returns the part up to the model's last output: what follows that
+// in a log may never have been sent.
+func (h *history) answered(d *codec.Dialect, model string, at *place) *Part {
+	n := len(h.messages)
+	for n > 0 && !wire.IsOutput(d, h.messages[n-1]) {
+		n--
+	}
+	at.skipMany(Unanswered, "", len(h.messages)-max(n, h.carried))
+	return h.part(session.New("", d, model, h.messages[:n]))
+}
+
+func (h *history) part(s *session.Session) *Part {
+	p := &Part{Session: s}
+	s.Recorded = map[int]session.Exchange{}
+	for _, boundary := range s.Boundaries() {
+		last := h.origins[boundary-1]
+		p.requests = append(p.requests, last.stamp)
+		switch {
+		case boundary < h.carried:
+			p.First++
+		case boundary < len(h.origins):
+			// A request goes out as soon as its last message is there.
+			reply := h.origins[boundary]
+			s.Recorded[boundary] = session.Exchange{Time: cmp.Or(last.time, reply.time), Usage: reply.usage}
+		}
+	}
+	return p
+}

@@ -21,6 +21,8 @@ type Rules struct {
 	Bound bool
 	// SystemFirstOnly refuses a Chat system message after the start, as some servers do.
 	SystemFirstOnly bool
+	// RolesAlternate refuses a Chat history in which the user or the assistant speaks twice in a row, as some servers do.
+	RolesAlternate bool
 }
 
 const defaultMaxBytes = 128_000_000
@@ -93,6 +95,9 @@ func (j *Judge) Violations() []Violation {
 		c.chatPairs()
 		if j.SystemFirstOnly {
 			c.systemFirst()
+		}
+		if j.RolesAlternate {
+			c.rolesAlternate()
 		}
 	default:
 		c.itemPairs()

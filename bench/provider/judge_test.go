@@ -19,6 +19,7 @@ const (
 	system    = `{"role":"system","content":"be brief"}`
 	use       = `{"role":"assistant","content":[{"type":"tool_use","id":"a","name":"Read","input":{}}]}`
 	result    = `{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":"ok"}]}`
+	running   = `{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","status":"running","content":"started"}]}`
 	search    = `{"role":"assistant","content":[{"type":"server_tool_use","id":"s","name":"web_search","input":{}},{"type":"tool_use","id":"a","name":"Read","input":{}}]}`
 	found     = `{"role":"assistant","content":[{"type":"web_search_tool_result","tool_use_id":"s","content":[]}]}`
 	marked    = `{"role":"user","content":[{"type":"text","text":"hi","cache_control":{"type":"ephemeral"}}]}`
@@ -62,6 +63,10 @@ func TestViolations(t *testing.T) {
 		{"text before the result", a, []string{user, use, user, result}, "unanswered orphan"},
 		{"no call", a, []string{user, assistant, result}, "orphan"},
 		{"two results", a, []string{user, use, result, result}, "orphan"},
+		{"later results of a running call", a, []string{user, use, running, assistant, running, assistant, result}, ""},
+		{"a call that is still running", a, []string{user, use, running, assistant, user}, ""},
+		{"a result after a running call's last", a, []string{user, use, running, assistant, result, assistant, result}, "orphan"},
+		{"a running result with no call", a, []string{user, assistant, running}, "orphan"},
 		{"a server tool open across a turn", a, []string{user, search, result, found, user}, ""},
 		{"a cut inside a server tool", a, []string{user, found, user}, "orphan"},
 		{"a server tool never closed", a, []string{user, search, result, assistant, user}, "unanswered"},
@@ -94,6 +99,25 @@ func TestViolations(t *testing.T) {
 	} {
 		if got := provider.Violations(test.dialect, body(test.dialect, "m", test.messages...)); rulesOf(got) != test.want {
 			t.Errorf("%s, %s: got %v, want %q", test.dialect.Name, test.name, got, test.want)
+		}
+	}
+}
+
+func TestRolesAlternate(t *testing.T) {
+	judge := provider.Judge{Rules: provider.Rules{RolesAlternate: true}}
+	for _, test := range []struct {
+		name     string
+		messages []string
+		want     string
+	}{
+		{"a round of calls", []string{system, user, toolCalls, tool, toolCalls, tool, assistant, user}, ""},
+		{"the user twice", []string{system, user, user}, "placement"},
+		{"the assistant twice", []string{user, assistant, assistant, user}, "placement"},
+		{"the assistant first", []string{system, assistant, user}, "placement"},
+		{"the user straight after a result", []string{user, toolCalls, tool, user}, "placement"},
+	} {
+		if got := judge.Check(codec.Chat, body(codec.Chat, "m", test.messages...)); rulesOf(got) != test.want {
+			t.Errorf("%s: got %v, want %q", test.name, got, test.want)
 		}
 	}
 }

@@ -33,9 +33,10 @@ func (c *checker) abandon(open *openCalls, format string) {
 }
 
 // anthropicPairs takes neighbouring messages of one role as one, as the provider does.
+// A call whose latest result says that it is running may get another at any time.
 func (c *checker) anthropicPairs() {
 	const unanswered = "`tool_use` ids were found without `tool_result` blocks immediately after: %s"
-	var open openCalls
+	var open, running openCalls
 	for i, m := range c.Messages {
 		if m.Role != "user" && i > 0 && (m.Role != "assistant" || !c.Messages[i-1].Output) {
 			c.abandon(&open, unanswered)
@@ -45,8 +46,12 @@ func (c *checker) anthropicPairs() {
 			case b.Kind == wire.Call:
 				open = append(open, openCall{i, b})
 			case b.Kind == wire.Result:
-				if !open.answer(b.CallID) && (i > 0 || !c.ServerHistory) {
+				awaited := open.answer(b.CallID) || running.answer(b.CallID)
+				if !awaited && (i > 0 || !c.ServerHistory) {
 					c.add(Orphan, i, b.CallID, "unexpected `tool_use_id` found in `tool_result` blocks: %s", b.CallID)
+				}
+				if b.Running {
+					running = append(running, openCall{i, b})
 				}
 			case m.Role == "user":
 				c.abandon(&open, unanswered)
@@ -120,6 +125,24 @@ func (c *checker) systemFirst() {
 		} else if started {
 			c.add(Placement, i, "system", "a system message must be at the beginning")
 		}
+	}
+}
+
+// rolesAlternate is the check in Mistral's chat templates. It skips the opening
+// system message, calls and their results; of the rest every other one is the user's.
+func (c *checker) rolesAlternate() {
+	isCall := func(b wire.Block) bool { return b.Kind == wire.Call }
+	usersTurn := true
+	for i, m := range c.Messages {
+		if i == 0 && m.Role == "system" || m.Role == "tool" || slices.ContainsFunc(m.Blocks, isCall) {
+			continue
+		}
+		fromUser := m.Role == "user"
+		if fromUser != usersTurn {
+			c.add(Placement, i, "roles", "conversation roles must alternate user/assistant/user/assistant/...")
+			return
+		}
+		usersTurn = !usersTurn
 	}
 }
 

@@ -47,8 +47,8 @@ func Unreadable(err error) Violation {
 	return Violation{Rule: Malformed, Index: -1, Message: err.Error()}
 }
 
-// Violations lists all that the strictest provider would find wrong with a
-// body, whatever its window. To check many bodies, keep a Judge.
+// Violations lists all that a strict provider would find wrong with a body, whatever
+// its window. Roles need not alternate. To check many bodies, keep a Judge.
 func Violations(d *codec.Dialect, body []byte) []Violation {
 	j := Judge{Rules: Rules{SystemFirstOnly: true}}
 	return j.Check(d, body)

@@ -45,6 +45,7 @@ func (m *Message) anthropicBlock(part object) Block {
 	case b.Type == "tool_result":
 		b.Kind = Result
 		b.CallID = str(part, "tool_use_id")
+		b.Running = str(part, "status") == "running"
 		b.Hash = hashExcept(part, "content")
 		inner := m.parts(part["content"], "text")
 		if _, isList := part["content"].([]any); isList {

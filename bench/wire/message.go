@@ -38,6 +38,8 @@ type Block struct {
 	Text string
 	// CallID pairs a call with its results; Name is the tool's.
 	CallID, Name string
+	// Running is set on a result that leaves its call open for a later one.
+	Running bool
 	// Values holds the strings among a call's arguments.
 	Values    []string
 	Signature string

@@ -3,12 +3,9 @@
 package clients
 
 import (
-	"errors"
 	"fmt"
 	"log"
 	"net"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -46,19 +43,4 @@ func raiseLoopback() error {
 	}
 	request.SetUint16(unix.IFF_UP)
 	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
-}
-
-// newHome returns a home in which the named command starts an installed script.
-func newHome(t *testing.T, name, script string) *cliffbin.Home {
-	t.Helper()
-	h := cliffbin.NewHome(t)
-	installed, absErr := filepath.Abs(filepath.Join("../../.tools/clients/node_modules", script))
-	_, statErr := os.Stat(installed)
-	node, nodeErr := filepath.Abs("../../.tools/node/bin/node")
-	if err := errors.Join(absErr, statErr, nodeErr); err != nil {
-		t.Fatalf("%v; run make test-clients", err)
-	}
-	command := h.Write("bin/"+name, fmt.Sprintf("#!/bin/sh\nexec '%s' '%s' \"$@\"\n", node, installed))
-	h.Env["PATH"], h.Env["TMPDIR"] = filepath.Dir(command)+":"+h.Env["PATH"], t.TempDir()
-	return h
 }

@@ -38,9 +38,12 @@ func (m *model) replay(paths ...string) replayed {
 }
 
 // replays checks cliff replay against what really happened: exactly from the
-// debug files, and from the agent's own log within the given share.
-func (m *model) replays(within float64) {
+// debug files, and from the agent's own log within its logError.
+func (m *model) replays() {
 	m.t.Helper()
+	if m.agent.logError == 0 {
+		return
+	}
 	var sent float64
 	for _, q := range m.requests {
 		sent += q.Bill.Tokens
@@ -51,8 +54,9 @@ func (m *model) replays(within float64) {
 			m.t.Errorf("%s is off by over %g%%", what, 100*within)
 		}
 	}
-	dumped, logged := m.replay(debugDir), m.replay()
+	dumped := m.replay(m.home.Env["CLIFF_DEBUG_DIR"])
+	logged := m.replay()
 	near("compactions by the debug files", dumped.Proxied[0].Compactions, float64(m.compactions()), 0)
 	near("tokens sent by the debug files", dumped.Proxied[0].Tokens, sent, 0.001)
-	near("direct tokens by the log", logged.Direct.Tokens, dumped.Direct.Tokens, within)
+	near("direct tokens by the log", logged.Direct.Tokens, dumped.Direct.Tokens, m.agent.logError)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"cliffproxy/summarize"
+	"cliffproxy/summarize/clientwindow"
 	"cliffproxy/summarize/models"
 )
 
@@ -35,6 +36,8 @@ type Config struct {
 	Settings summarize.Settings
 	// PerModel replaces Settings for the models that match; the first wins.
 	PerModel []ModelSettings
+	// ClientWindows stands in for the ClientWindowHeader, where the proxy serves one user whose settings it knows.
+	ClientWindows map[clientwindow.Client]clientwindow.Config
 	// Upstreams maps names to base URLs. There are no default URLs here: a
 	// request for a missing upstream is refused.
 	Upstreams map[string]string

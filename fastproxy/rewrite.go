@@ -81,6 +81,9 @@ func (x *exchange) rewrite() *fault {
 	if err != nil {
 		x.abandonFold(reasonFor(err))
 	}
+	if f := x.stayUnderClientTrigger(); f != nil {
+		return f
+	}
 	x.refold(summarize.Pin{})
 
 	if x.proxy.config.Strict && e.Fold.OverBudget && x.fold.settings.Mode == summarize.On && e.Purpose == codec.Generate {

@@ -62,15 +62,11 @@ func shellTool(name, key string) func(string) provider.Call {
 }
 
 var claudeCode = agent{
-	name:    "Claude Code",
-	program: "@anthropic-ai/claude-code/cli-wrapper.cjs",
-	command: []string{"claude", "--allowedTools=Bash,Read", "-p"},
-	env:     map[string]string{"ANTHROPIC_API_KEY": "sk-ant-made-up"},
-	point: func(h *cliffbin.Home, root string) {
-		// With the second variable it behaves as it does towards Anthropic itself.
-		h.Env["ANTHROPIC_BASE_URL"] = root
-		h.Env["_CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL"] = "1"
-	},
+	name:     "Claude Code",
+	program:  "@anthropic-ai/claude-code/cli-wrapper.cjs",
+	command:  []string{"claude", "--allowedTools=Bash,Read", "-p"},
+	env:      map[string]string{"ANTHROPIC_API_KEY": "sk-ant-made-up"},
+	point:    func(h *cliffbin.Home, root string) { h.Env["ANTHROPIC_BASE_URL"] = root },
 	mainTool: "Bash",
 	shell:    shellTool("Bash", "command"),
 	recalls:  true,
@@ -80,6 +76,8 @@ var claudeCode = agent{
 func olderClaudeCode() agent {
 	a := claudeCode.named("older Claude Code")
 	a.program = "claude-code-older/cli-wrapper.cjs"
+	// As `cliff run` does where the upstream is Anthropic itself.
+	a.env = map[string]string{"ANTHROPIC_API_KEY": "sk-ant-made-up", "ENABLE_TOOL_SEARCH": "true"}
 	a.logError = 0.2 // this version logs no system prompt
 	return a
 }
@@ -87,7 +85,7 @@ func olderClaudeCode() agent {
 var codex = agent{
 	name:    "Codex",
 	program: "@openai/codex/bin/codex.js",
-	command: []string{"codex", "exec", "--sandbox", "danger-full-access", "--skip-git-repo-check"},
+	command: []string{"codex", "exec", "-c", "analytics.enabled=false", "--sandbox", "danger-full-access", "--skip-git-repo-check"},
 	env:     map[string]string{"CODEX_API_KEY": "sk-made-up"},
 	point: func(h *cliffbin.Home, root string) {
 		h.Write(".codex/config.toml", fmt.Sprintf("openai_base_url = %q\n", root+"/v1"))
@@ -166,8 +164,11 @@ var qwenCode = agent{
 	env:      map[string]string{"OPENAI_API_KEY": "sk-made-up"},
 	point:    func(h *cliffbin.Home, root string) { h.Env["OPENAI_BASE_URL"] = root + "/v1" },
 	mainTool: "skill",
-	shell:    shellTool("run_shell_command", "command"),
-	recalls:  false,
+	shell: func(command string) provider.Call {
+		// On a busy machine it loses the output of a command that ends at once.
+		return call("run_shell_command", field("command", command+"; sleep 0.2"))
+	},
+	recalls: false,
 }
 
 // withKey returns the agent with a made-up key in this variable, in place of its Anthropic key.

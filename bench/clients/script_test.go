@@ -5,6 +5,7 @@ package clients
 import (
 	"bytes"
 	"fmt"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -68,10 +69,14 @@ func (m *model) cutEarly() {
 	m.home.Env["CLIFF_DEBUG_DIR"] = filepath.Join(m.t.ArtifactDir(), "debug")
 }
 
+// command prepares the agent's program with just these arguments.
+func (m *model) command(args ...string) *exec.Cmd {
+	return m.home.Program(filepath.Join(m.home.Dir, "bin", m.agent.command[0]), args...)
+}
+
 // start runs the agent as its variables and files stand.
 func (m *model) start(prompt string) cliffbin.Result {
-	args := append(slices.Clone(m.agent.command[1:]), prompt)
-	return m.home.Finish(m.home.Program(filepath.Join(m.home.Dir, "bin", m.agent.command[0]), args...))
+	return m.home.Finish(m.command(slices.Concat(m.agent.command[1:], []string{prompt})...))
 }
 
 // direct runs the agent with no proxy.
@@ -96,7 +101,7 @@ func asksForSummary(q *provider.Request) bool {
 	closing := q.Messages[max(len(q.Messages)-2, 0):]
 	return strings.Contains(q.Header.Get("X-Codex-Turn-Metadata"), `"request_kind":"compaction"`) ||
 		slices.ContainsFunc(closing, func(m *wire.Message) bool {
-			return !m.Output && strings.Contains(m.Text(), "<analysis>") && strings.Contains(m.Text(), "<summary>")
+			return !m.Output && strings.Contains(m.Text(), "Your task is to create a detailed summary")
 		})
 }
 
@@ -166,7 +171,7 @@ func (m *model) thenCall(call func() provider.Call, check func(result string)) {
 func (m *model) readUntil(done func() bool) {
 	awaited := false
 	m.then(func() []provider.Call {
-		if awaited && m.ownSummaries == 0 && !m.holdsChapter(m.lastResult(), m.read-1) {
+		if awaited && !m.holdsChapter(m.lastResult(), m.read-1) {
 			m.t.Errorf("chapter %d did not arrive whole: %.300q", m.read-1, m.lastResult())
 		}
 		if done() || m.read == maxChapters {

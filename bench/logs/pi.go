@@ -81,6 +81,8 @@ func (p *piLog) readMessage(m record) record {
 		p.skip(Bookkeeping, role)
 	case role == "bashExecution":
 		return piUser("Ran `" + m.text("command") + "`\n```\n" + m.text("output") + "\n```")
+	case role == "system":
+		p.skip(Bookkeeping, role) // piPrompt stands in for it
 	case !m.has("content"):
 		p.skip(Malformed, cmp.Or(role, "message"))
 	case role == "user" || role == "custom" || role == "hookMessage":

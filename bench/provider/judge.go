@@ -15,6 +15,8 @@ import (
 type Rules struct {
 	// Window is the most tokens that a prompt may hold; 0 means any number.
 	Window int
+	// BytesPerToken is how the prompt's text is counted; 0 means DefaultBytesPerToken.
+	BytesPerToken float64
 	// MaxBytes is the largest body; 0 means 128 MB.
 	MaxBytes int
 	// Bound binds thinking on every model, not only on the newest Claude models.
@@ -65,7 +67,7 @@ func (j *Judge) Read(d *codec.Dialect, body []byte) (*wire.Request, error) {
 	}
 	j.bytes = len(body)
 	j.request = request
-	j.prompt = newPrompt(request)
+	j.prompt = newPrompt(request, cmp.Or(j.BytesPerToken, DefaultBytesPerToken))
 	return j.request, nil
 }
 

@@ -16,11 +16,11 @@ const (
 	signatureBytesPerToken = 7
 )
 
-func blockSize(b *wire.Block) float64 {
+func (p *prompt) blockSize(b *wire.Block) float64 {
 	if b.Kind == wire.Media {
 		return mediaTokens
 	}
-	tokens := blockTokens + float64(len(b.Text))/DefaultBytesPerToken + float64(b.Media*mediaTokens)
+	tokens := blockTokens + float64(len(b.Text))/p.bytesPerToken + float64(b.Media*mediaTokens)
 	return max(tokens, float64(len(b.Signature))/signatureBytesPerToken)
 }
 
@@ -29,6 +29,7 @@ func round(tokens float64) int { return int(math.Round(tokens)) }
 // prompt is a request as the model reads it: tools, system prompt and
 // messages, in one row of blocks.
 type prompt struct {
+	bytesPerToken float64
 	// prefixes holds one entry for each block, which describes all up to it.
 	prefixes []prefix
 	markers  []marker
@@ -59,8 +60,8 @@ func (p *prompt) before(block int) prefix {
 
 func (p *prompt) tokens() float64 { return p.end().tokens }
 
-func newPrompt(r *wire.Request) prompt {
-	p := prompt{prefixes: make([]prefix, 0, 2*len(r.Messages)), starts: make([]int, 0, len(r.Messages)+1)}
+func newPrompt(r *wire.Request, bytesPerToken float64) prompt {
+	p := prompt{bytesPerToken: bytesPerToken, prefixes: make([]prefix, 0, 2*len(r.Messages)), starts: make([]int, 0, len(r.Messages)+1)}
 	for _, m := range []*wire.Message{r.Tools, r.System} {
 		if m != nil {
 			p.extend(r.Dialect, m)
@@ -85,7 +86,7 @@ func (p *prompt) extend(d *codec.Dialect, m *wire.Message) {
 			at.tokens = p.before(p.starts[0]).tokens
 		}
 		at.hash = wire.Mix(at.hash, b.Hash)
-		at.tokens += blockSize(b)
+		at.tokens += p.blockSize(b)
 		if b.Kind != wire.Thinking {
 			at.bound = wire.Mix(at.bound, b.Hash)
 		}

@@ -46,4 +46,37 @@ func TestEnvWithTokens(t *testing.T) {
 	env := u.shellEnv(`eval "$(cliff env)"`)
 	equal(t, env["ANTHROPIC_CUSTOM_HEADERS"], "X-Own: it's $mine\nX-Cliff-Token: "+secret)
 	equal(t, env["OPENAI_BASE_URL"], "")
+
+	// Claude Code would send the header to the cloud, or to its settings' gateway.
+	u.Env["CLAUDE_CODE_USE_MANTLE"] = "1"
+	cliffbin.Lacks(t, u.MustRun("env"), secret)
+	delete(u.Env, "CLAUDE_CODE_USE_MANTLE")
+	u.Write(".claude/settings.json", `{"env": {"ANTHROPIC_BASE_URL": "`+u.upstream.URL+`"}}`)
+	cliffbin.Lacks(t, u.MustRun("env"), secret)
+}
+
+func TestEnvAndRunUndoWhatTheFirstVersionSet(t *testing.T) {
+	u := newUser(t)
+	u.Serve()
+	names := []string{"DISABLE_AUTO_COMPACT", "ENABLE_TOOL_SEARCH", "CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING"}
+	for _, name := range names {
+		u.Env[name] = "1"
+	}
+	for undo, want := range map[string]string{"": "1", strings.Join(names, "=1&") + "=1": ""} {
+		u.Env["CLIFF_ENV_UNDO"] = undo
+		for _, env := range []map[string]string{u.shellEnv(`eval "$(cliff env)"`), u.runAgent("claude").Env} {
+			for _, name := range names {
+				equal(t, env[name], want)
+			}
+		}
+	}
+}
+
+func TestEnvPassesOnClaudeCodesWindow(t *testing.T) {
+	u := newUser(t)
+	u.Serve()
+	cliffbin.Lacks(t, u.MustRun("env"), "ANTHROPIC_CUSTOM_HEADERS")
+	u.Env["CLAUDE_CODE_DISABLE_1M_CONTEXT"] = "1"
+	env := u.shellEnv(`eval "$(cliff env)"; eval "$(cliff env)"`)
+	equal(t, env["ANTHROPIC_CUSTOM_HEADERS"], "X-Cliff-Client-Window: max-window=200000")
 }

@@ -3,11 +3,15 @@ package main
 import (
 	"bufio"
 	"fmt"
+	"io"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/creack/pty"
 
 	"cliffproxy/bench/cliffbin"
 )
@@ -29,7 +33,6 @@ func TestRunWiresTheCommandAndSumsUp(t *testing.T) {
 	proxy := seen.Env["CLIFF_URL"]
 	for name, want := range map[string]string{
 		"ANTHROPIC_BASE_URL": proxy + "/anthropic", "OPENAI_BASE_URL": proxy + "/openai/v1", "OPENAI_API_BASE": proxy + "/openai/v1",
-		"DISABLE_AUTO_COMPACT": "1", "ENABLE_TOOL_SEARCH": "true", "CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING": "1",
 	} {
 		equal(t, seen.Env[name], want)
 	}
@@ -37,11 +40,34 @@ func TestRunWiresTheCommandAndSumsUp(t *testing.T) {
 	equal(t, strings.Join(u.runAgent("agent", "--shadow").Args, " "), "--shadow")
 }
 
-func TestRunLeavesTheClientsCompactionOnWhereTheProxyDoesNotCompact(t *testing.T) {
+// The stand-in upstream is a gateway, as far as cliff can tell.
+func TestRunLeavesCompactionAndAGatewaysFeaturesAsTheyWere(t *testing.T) {
 	u := newUser(t)
-	equal(t, u.runAgent("--shadow", "--", "agent").Env["DISABLE_AUTO_COMPACT"], "")
-	u.Env["CLAUDE_CODE_USE_BEDROCK"] = "1"
-	equal(t, u.runAgent("claude").Env["DISABLE_AUTO_COMPACT"], "")
+	for _, command := range []string{"claude", "agent"} {
+		env := u.runAgent(command).Env
+		equal(t, env["DISABLE_AUTO_COMPACT"]+env["ENABLE_TOOL_SEARCH"]+env["CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING"], "")
+	}
+}
+
+func TestRunHidesOnlyCodexsLineOnTheDeclinedWebSocket(t *testing.T) {
+	u := newUser(t)
+	const declined = "2027-01-02T13:16:46Z ERROR codex_api::endpoint::responses_websocket: failed to connect to Responses WebSocket"
+	u.Write("own/codex", "#!/bin/sh\n[ -t 2 ] && echo terminal >&2\nprintf 'first\\n"+declined+"\\nERROR other\\nlast' >&2; exit 3")
+	result := u.Run("run", "own/codex", "exec")
+	equal(t, result.Code, 3)
+	before, _, _ := strings.Cut(result.Stderr, "cliff:")
+	equal(t, before, "first\nERROR other\nlast")
+
+	screen, terminal, err := pty.Open()
+	must(t, err)
+	defer screen.Close()
+	cmd := u.Command("run", "own/codex", "exec")
+	cmd.Stderr = terminal
+	_ = cmd.Run() // it exits with 3
+	terminal.Close()
+	shown, _ := io.ReadAll(screen) // a terminal ends with an error
+	cliffbin.Contains(t, string(shown), "terminal", "ERROR other", "last")
+	cliffbin.Lacks(t, string(shown), "WebSocket")
 }
 
 func TestRunKeepsTheUsersVariables(t *testing.T) {
@@ -133,7 +159,7 @@ func TestRunInAShellWhoseProxyHasGone(t *testing.T) {
 	server.Stop()
 
 	u.Env["CALL"] = callBoth
-	equal(t, u.runAgent("--shadow", "agent").Env["DISABLE_AUTO_COMPACT"], "")
+	u.runAgent("agent")
 	gateway.saw(t, "/v1/models")
 	u.upstream.saw(t, "/v1/models")
 }
@@ -153,8 +179,6 @@ func TestRunOverrulesClaudesSettings(t *testing.T) {
 		equal(t, strings.Join(seen.Args, " "), `--settings {"env":{"ANTHROPIC_BASE_URL":"`+seen.Env["ANTHROPIC_BASE_URL"]+`"}} -p hi`)
 		gateway.saw(t, "/"+file+"/x")
 	}
-	// Started by another command, Claude Code would pass the proxy by.
-	equal(t, u.runAgent("agent").Env["DISABLE_AUTO_COMPACT"], "")
 
 	u.Write("own/claude", "#!/bin/sh\nread -r text < \"$2\"; echo \"$2 $text\"")
 	private, merged, _ := strings.Cut(u.MustRun("run", "own/claude", "--settings="+settings("/flag")), " ")
@@ -179,6 +203,7 @@ func TestRunPointsCodexAtTheProxy(t *testing.T) {
 		"base URL":      {files: map[string]string{"config.toml": "openai_base_url = 'GATEWAY/v1'"}, viaGateway: "/v1/models"},
 		"provider":      {files: map[string]string{"config.toml": custom, "auth.json": login}, wantKey: "model_providers.corp.base_url", viaGateway: "/corp/models"},
 		"profile":       {files: map[string]string{"work.config.toml": custom}, args: []string{"-p", "work"}, viaGateway: "/corp/models"},
+		"WebSocket":     {files: map[string]string{"config.toml": custom + "supports_websockets = true"}, wantKey: "base_url", viaGateway: "/corp/models"},
 		"override":      {args: []string{"exec", "-c", "openai_base_url=GATEWAY/own", "hi"}, viaGateway: "/own/models"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -190,6 +215,7 @@ func TestRunPointsCodexAtTheProxy(t *testing.T) {
 			seen := u.runAgent(strings.Fields(strings.ReplaceAll("codex "+strings.Join(c.args, " "), "GATEWAY", gateway.URL))...)
 			cliffbin.Contains(t, strings.Join(seen.Args, " "), c.wantKey+`="`+seen.Env["CLIFF_URL"])
 			cliffbin.Lacks(t, strings.Join(seen.Args, " "), `/backend-api/codex"`) // or Codex would swap the host
+			equal(t, slices.Contains(seen.Args, "model_providers.corp.supports_websockets=false"), name == "WebSocket")
 			gateway.saw(t, strings.Fields(c.viaGateway)...)
 			u.upstream.saw(t, strings.Fields(c.to)...)
 		})

@@ -55,14 +55,13 @@ func TestEnableThenDisableLeavesEveryFileAsFound(t *testing.T) {
 		u.Write(".bashrc", "FIRST=1")
 		before := u.files()
 		u.MustRun("enable", "--threshold", "90k", "--shadow")
-		equal(t, u.shellEnv(newTerminal)["DISABLE_AUTO_COMPACT"], "")
 
 		const odd = `a b"c'%h$HOME<&>\\x`
 		u.MustRun("enable", "--keep-tool", odd)
 		equal(t, strings.Count(u.Read(".bashrc"), " env "), 1)
 		maps.Copy(u.Env, u.shellEnv(newTerminal))
 		equal(t, u.Env["ANTHROPIC_BASE_URL"], u.url()+"/anthropic")
-		equal(t, u.Env["DISABLE_AUTO_COMPACT"], "1")
+		equal(t, u.Env["DISABLE_AUTO_COMPACT"], "")
 		r := u.status()
 		equal(t, r.State, status.State{Name: "default", Installed: true, Running: true, Answering: true, URL: u.url()})
 		equal(t, r.Wired, true)
@@ -248,11 +247,9 @@ func TestEnableAdoptsClaudesSettingsAndSaysThatTheyOverruleIt(t *testing.T) {
 	point(gateway.URL)
 	cliffbin.Contains(t, u.MustRun("enable"), "still goes direct")
 	cliffbin.Contains(t, u.status().problems(), "overrules the shell")
-	equal(t, u.shellEnv(newTerminal)["DISABLE_AUTO_COMPACT"], "")
 
 	point(u.url() + "/anthropic")
 	u.MustRun("enable")
-	equal(t, u.shellEnv(newTerminal)["DISABLE_AUTO_COMPACT"], "1")
 	get(u.url() + "/anthropic/v1/models")
 	gateway.saw(t, "/v1/models")
 	cliffbin.Contains(t, u.MustRun("disable"), "Claude Code still names this proxy")

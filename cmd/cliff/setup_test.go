@@ -22,7 +22,8 @@ func TestSetupCodexPrintsTheBlock(t *testing.T) {
 func TestSetupCodexKeepsTheUsersFile(t *testing.T) {
 	u := newUser(t)
 	block := "\n[model_providers.cliff]\nbase_url = \"" + u.url() + "/openai/v1\"\n" +
-		"env_http_headers = {X-Cliff-Token = 'CLIFF_TOKEN'}\nenv_key = \"OPENAI_API_KEY\"\nname = \"cliff\"\nwire_api = \"responses\"\n"
+		"env_http_headers = {OpenAI-Organization = 'OPENAI_ORGANIZATION', OpenAI-Project = 'OPENAI_PROJECT', X-Cliff-Token = 'CLIFF_TOKEN'}\n" +
+		"env_key = \"OPENAI_API_KEY\"\nname = \"cliff\"\nsupports_standalone_web_search = true\nwire_api = \"responses\"\n"
 	const choice = "model_provider = \"cliff\"\n"
 	const lookAlike = "# mine\nnotes = '''\nmodel_provider = \"x\"\n[model_providers.cliff]\n'''\n[tui] # too\nmodel_provider = 'y'"
 	for before, after := range map[string]string{
@@ -50,6 +51,18 @@ func TestSetupCodexKeepsTheUsersFile(t *testing.T) {
 	}
 }
 
+func TestSetupCodexBringsItsEarlierBlockUpToDate(t *testing.T) {
+	u := newUser(t)
+	const limit = "model_auto_compact_token_limit = 90_000\n"
+	u.Write(codexConfig, limit+"model_provider = 'cliff'\n[model_providers.cliff]\nname = 'cliff'\nenv_key = 'OPENAI_API_KEY'\nbase_url = '"+u.url()+"/openai/v1'\n")
+	u.MustRun("setup", "codex", "--write")
+	cliffbin.Contains(t, u.Read(codexConfig), "supports_standalone_web_search = true", "X-Cliff-Client-Window = 'trigger=90000'")
+
+	u.Write(codexConfig, strings.TrimPrefix(u.Read(codexConfig), limit))
+	u.MustRun("setup", "codex", "--write")
+	cliffbin.Lacks(t, u.Read(codexConfig), "X-Cliff-Client-Window")
+}
+
 func TestSetupCodexKeepsItsGateway(t *testing.T) {
 	u, gateway := newUser(t), newUpstream(t)
 	u.withManager("systemctl")
@@ -59,6 +72,7 @@ func TestSetupCodexKeepsItsGateway(t *testing.T) {
 		u.MustRun("enable")
 		u.MustRun("setup", "codex", "--write")
 		cliffbin.Contains(t, u.Read(codexConfig), `base_url = "`+u.url()+`/codex"`, `env_key = "CORP_KEY"`)
+		cliffbin.Lacks(t, u.Read(codexConfig), "web_search", "OpenAI-")
 		get(u.url() + "/codex/models")
 		gateway.saw(t, "/corp/models")
 	}

@@ -30,7 +30,7 @@ func TestModelTable(t *testing.T) {
 		"openai/GPT-5":                                 {"gpt-5", 272_000, 0.1, 1, false},
 		"gpt-5-2025-08-07":                             {"gpt-5", 272_000, 0.1, 1, false},
 		"gpt-5.1-codex":                                {"gpt-5", 272_000, 0.1, 1, false},
-		"gpt-5.6-sol":                                  {"gpt-5.6-sol", 0, 0.1, 1.25, false},
+		"gpt-5.6-sol":                                  {"gpt-5.6-sol", 922_000, 0.1, 1.25, false},
 		"claude-4.5-sonnet":                            {"claude-4", 0, 0.1, 1.25, true},
 		"claude-haiku-5-5":                             {"claude-haiku-5-5", 1_000_000, 0.1, 1.25, true},
 		"gpt-oss-120b":                                 {"other", 0, 0.1, 1.25, false},

@@ -134,7 +134,7 @@ func (p plan) measure(l *logs.Log, skips *logs.Skips) (*sessionFigures, bool) {
 		replayer := measure.NewReplayer(part.Session)
 		f := p.noFigures(part.Model())
 		for i, settings := range p.settingsFor(part.Model()) {
-			proxy := p.newProxy(settings)
+			proxy := p.newProxy(l, part, settings)
 			at := &s.Proxied[i]
 			r, err := replayer.Replay(proxy, p.options(part, func(step *measure.Step) {
 				number := s.Turns + step.Turn - part.First + 1

@@ -3,8 +3,10 @@ package replay
 import (
 	"bytes"
 
+	"cliffproxy/bench/logs"
 	"cliffproxy/bench/measure"
 	"cliffproxy/summarize"
+	"cliffproxy/summarize/clientwindow"
 )
 
 // offlineProxy folds the requests of one session. Like the proxy, it sends
@@ -16,8 +18,24 @@ type offlineProxy struct {
 }
 
 // newProxy gives each session an engine of its own, whose trie goes with it.
-func (p plan) newProxy(s summarize.Settings) *offlineProxy {
+func (p plan) newProxy(l *logs.Log, part *logs.Part, s summarize.Settings) *offlineProxy {
+	s.Threshold = p.clientOf(l, part).Budget(s.Threshold)
 	return &offlineProxy{fold: measure.Fold{Engine: summarize.New(p.Models, summarize.DefaultStoreBytes), Settings: s}}
+}
+
+var clients = map[string]clientwindow.Client{logs.Claude: clientwindow.ClaudeCode, logs.Codex: clientwindow.Codex, logs.Pi: clientwindow.Pi}
+
+// clientOf describes the agent that wrote a log, as it is today and with its default settings.
+func (p plan) clientOf(l *logs.Log, part *logs.Part) clientwindow.Request {
+	row := p.Models.Lookup(part.Model())
+	client := clientwindow.Request{Client: clients[l.Source], Model: part.Model(), ModelWindow: row.Window}
+	// No log says that the long window was asked for, but a history too long for the short one does.
+	var size int
+	for _, message := range part.Messages {
+		size += len(message)
+	}
+	client.LongContext = float64(size)/row.BytesPerToken > clientwindow.ClaudeCodeShortWindow
+	return client
 }
 
 func (p *offlineProxy) Forward(q measure.Request, upstream *bytes.Buffer) (measure.Forwarded, error) {

@@ -35,7 +35,7 @@ func show(s *scan, t turn, asJSON bool) error {
 
 	// What the proxy sends can depend on the pauses before, so the earlier turns are replayed too.
 	out := bufio.NewWriter(os.Stdout)
-	proxy := s.newProxy(s.settingsFor(part.Model())[0])
+	proxy := s.newProxy(l, part, s.settingsFor(part.Model())[0])
 	_, err = measure.NewReplayer(part.Session).Replay(proxy, s.options(part, func(step *measure.Step) {
 		switch {
 		case step.Turn != part.First+k:

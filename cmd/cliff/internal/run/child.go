@@ -22,7 +22,7 @@ const (
 
 // runChild runs a command on this process's terminal, passes signals on to
 // it, and returns its exit code.
-func runChild(argv, env []string) (int, error) {
+func runChild(argv, env []string, stderr *os.File) (int, error) {
 	signals := make(chan os.Signal, 8)
 	serve.Notify(signals, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTSTP, syscall.SIGCONT,
 		syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2)
@@ -30,7 +30,10 @@ func runChild(argv, env []string) (int, error) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	child := exec.Command(argv[0], argv[1:]...)
-	child.Env, child.Stdin, child.Stdout, child.Stderr = env, os.Stdin, os.Stdout, os.Stderr
+	child.Env = env
+	child.Stdin = os.Stdin
+	child.Stdout = os.Stdout
+	child.Stderr = stderr
 	if err := child.Start(); errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		return exitNotFound, err
 	} else if err != nil {

@@ -11,6 +11,7 @@ import (
 	"cliffproxy/cmd/cliff/internal/instance"
 	"cliffproxy/fastproxy"
 	"cliffproxy/fastproxy/monitor/pages"
+	"cliffproxy/summarize/clientwindow"
 	"cliffproxy/summarize/models"
 )
 
@@ -24,6 +25,8 @@ type Loaded struct {
 	// PerModel replaces Summarize's result for the models that match.
 	PerModel         []fastproxy.ModelSettings
 	OverflowPatterns []string
+	// ClientWindows is set by `cliff run`, from its command's own settings.
+	ClientWindows map[clientwindow.Client]clientwindow.Config
 
 	namedUpstreams map[string]string
 	// fileOnly shows what the config file holds beside the fields of All.

@@ -25,6 +25,7 @@ func (l *Loaded) Proxy() (config fastproxy.Config, err error) {
 		Engine:           summarize.New(l.Models, int(l.StoreMaxBytes)),
 		Settings:         l.Summarize(),
 		PerModel:         l.PerModel,
+		ClientWindows:    l.ClientWindows,
 		Upstreams:        l.upstreams(),
 		Strict:           l.Strict,
 		DebugDir:         l.DebugDir,

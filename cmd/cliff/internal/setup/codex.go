@@ -119,7 +119,9 @@ func (c *CodexCmd) provider(codex *wiring.Codex, e *instance.Endpoint, tracer wi
 	if codex.Table == nil || c.Login != "auto" {
 		delete(table, "env_key")
 		delete(table, "requires_openai_auth")
-		if c.Login == "key" || login == wiring.NoLogin {
+		// Codex's own provider takes CODEX_API_KEY as a login, and so must this one.
+		hasLogin := login != wiring.NoLogin || tracer.Env["CODEX_API_KEY"] != ""
+		if c.Login == "key" || !hasLogin {
 			table["env_key"] = "OPENAI_API_KEY"
 		} else {
 			table["requires_openai_auth"] = true
@@ -131,11 +133,41 @@ func (c *CodexCmd) provider(codex *wiring.Codex, e *instance.Endpoint, tracer wi
 	table["base_url"] = wiring.BaseURL(e, upstream)
 	delete(table, "supports_websockets") // over which Codex would send only what is new
 
-	headers := map[string]any{fastproxy.TokenHeader: "CLIFF_TOKEN"}
-	own, _ := table["env_http_headers"].(map[string]any)
-	maps.Copy(headers, own)
-	table["env_http_headers"] = headers
+	fromVariables := map[string]any{fastproxy.TokenHeader: "CLIFF_TOKEN"}
+	if replacesBuiltIn(codex) {
+		table["supports_standalone_web_search"] = true
+		fromVariables["OpenAI-Organization"] = "OPENAI_ORGANIZATION"
+		fromVariables["OpenAI-Project"] = "OPENAI_PROJECT"
+	}
+	maps.Copy(fromVariables, subtable(table, "env_http_headers"))
+	table["env_http_headers"] = fromVariables
+
+	fixed := subtable(table, "http_headers")
+	delete(table, "http_headers")
+	delete(fixed, fastproxy.ClientWindowHeader)
+	if window := codex.Window().String(); window != "" {
+		fixed[fastproxy.ClientWindowHeader] = window
+	}
+	if len(fixed) > 0 {
+		table["http_headers"] = fixed
+	}
 	return table, nil
+}
+
+// replacesBuiltIn reports whether the block stands for Codex's own provider, and
+// so must spell out what that does unasked. An earlier block that stood for it is
+// known by its name and its credential.
+func replacesBuiltIn(codex *wiring.Codex) bool {
+	openAIKey := codex.UsesLogin() || codex.Table["env_key"] == "OPENAI_API_KEY"
+	return codex.BuiltIn() || codex.Table["name"] == "cliff" && openAIKey
+}
+
+// subtable returns a copy of the table under a key, which is empty if there is none.
+func subtable(table map[string]any, key string) map[string]any {
+	inner, _ := table[key].(map[string]any)
+	own := map[string]any{}
+	maps.Copy(own, inner)
+	return own
 }
 
 func upstreamOf(e *instance.Endpoint, base string) (string, bool) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 
@@ -28,7 +29,11 @@ func (c *EnvCmd) Run(inst *instance.Instance) error {
 		fmt.Fprintln(os.Stderr, "cliff: agents go direct:", err)
 	} else if e != nil {
 		claude, _ := wiring.ReadClaude(wanted, inst.Home, "", nil) // settings that do not parse count as straying
-		wanted = wiring.Wire(wanted, e, variables(inst, wanted, e, token != ""), claude.Strays(e), token)
+		changes := wiring.BaseURLs(wanted, e, variables(inst, wanted, e, token != ""))
+		if changes[wiring.AnthropicBaseURL] != "" {
+			maps.Copy(changes, claude.Headers(wanted, e, token))
+		}
+		wanted = wanted.With(changes)
 	}
 
 	s := syntaxOf(cmp.Or(c.Shell, now["SHELL"]))

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,23 +16,42 @@ import (
 	"cliffproxy/cmd/cliff/internal/textfile"
 )
 
-// Claude is what Claude Code's settings say of its provider. Their env
-// table overrules the process's environment.
+// Claude is what Claude Code's variables and settings say of its provider and its window.
 type Claude struct {
+	// Base is a base URL in the settings.
 	Base Found
-	// Elsewhere is set where they choose Bedrock, Vertex or Foundry, or do not parse.
-	Elsewhere bool
+
+	// env is the process's environment under the settings' env tables, which overrule it.
+	env           Env
+	compactWindow int
+	unreadable    bool
 }
 
-// Strays reports whether Claude Code would pass the proxy by, whatever its environment.
+// Strays reports whether Claude Code may pass the proxy by, whatever ANTHROPIC_BASE_URL is in its environment.
 func (c Claude) Strays(e *instance.Endpoint) bool {
-	return c.Elsewhere || c.Base.URL != "" && !Names(e, c.Base.URL)
+	return c.unreadable || c.usesCloud() || c.Base.URL != "" && !Names(e, c.Base.URL)
+}
+
+const platformPrefix = "CLAUDE_CODE_USE_"
+
+// usesCloud reports whether a CLAUDE_CODE_USE_ variable chooses a platform with
+// a base URL of its own. New platforms keep coming, so an unknown name counts as one.
+func (c Claude) usesCloud() bool {
+	notPlatforms := []string{"POWERSHELL_TOOL", "NATIVE_FILE_SEARCH", "COWORK_PLUGINS"}
+	for name, value := range c.env {
+		platform, ok := strings.CutPrefix(name, platformPrefix)
+		if ok && isOn(value) && !slices.Contains(notPlatforms, platform) {
+			return true
+		}
+	}
+	return false
 }
 
 // ReadClaude reads the user's settings, those of the project in dir unless
-// that is empty, and any --settings in args.
+// that is empty, and the flags in args.
 func ReadClaude(env Env, home, dir string, args []string) (Claude, error) {
-	var c Claude
+	c := Claude{env: Env{}}
+	maps.Copy(c.env, env)
 	for _, path := range claudeFiles(env, home, dir, args) {
 		text, err := textfile.Read(path)
 		if err != nil {
@@ -46,6 +66,9 @@ func ReadClaude(env Env, home, dir string, args []string) (Claude, error) {
 		return c, err
 	}
 	err = c.take(text, "--settings")
+	for _, given := range findOptions(args, "--autocompact") {
+		c.compactWindow = compactFlag(given.value)
+	}
 	return c, err
 }
 
@@ -79,28 +102,37 @@ func gitRoot(dir string) string {
 }
 
 func (c *Claude) take(text []byte, where string) error {
+	mentions := func(words ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(text, []byte(word)) })
+	}
 	// .claude.json can hold megabytes, and every new terminal comes by here.
-	if !bytes.Contains(text, []byte(AnthropicBaseURL)) && !bytes.Contains(text, []byte("CLAUDE_CODE_USE_")) {
+	choosesProvider := mentions(AnthropicBaseURL, platformPrefix)
+	if !choosesProvider && !mentions(`"autoCompactWindow"`, `"CLAUDE_`, toolSearch) {
 		return nil
 	}
 	var file struct {
-		Env map[string]json.RawMessage `json:"env"`
+		Env           map[string]json.RawMessage `json:"env"`
+		CompactWindow json.RawMessage            `json:"autoCompactWindow"`
 	}
-	if err := json.Unmarshal(text, &file); err != nil {
-		c.Elsewhere = true
+	if err := json.Unmarshal(text, &file); err != nil && choosesProvider {
+		c.unreadable = true
 		return fmt.Errorf("%s may name a base URL, but does not parse: %w", where, err)
 	}
-	env := Env{}
 	for name, raw := range file.Env {
-		value := string(raw)
-		_ = json.Unmarshal(raw, &value) // a number or a boolean stays as it is spelled
-		env[name] = value
+		c.env[name] = jsonText(raw)
 	}
-	if base := env[AnthropicBaseURL]; base != "" {
+	if base := jsonText(file.Env[AnthropicBaseURL]); base != "" {
 		c.Base = Found{base, where}
 	}
-	c.Elsewhere = c.Elsewhere || usesCloud(env)
+	c.compactWindow = cmp.Or(tokens(jsonText(file.CompactWindow)), c.compactWindow)
 	return nil
+}
+
+// jsonText returns a string's content, and a number or a boolean as it is spelled.
+func jsonText(raw json.RawMessage) string {
+	text := string(raw)
+	_ = json.Unmarshal(raw, &text) // any other value leaves text alone
+	return text
 }
 
 // claudeFlagSettings returns the JSON of the last --settings, the only one that counts.

@@ -165,14 +165,22 @@ func (c *Codex) Foreign() bool {
 	return c.Provider != codexBuiltIn && c.Table == nil && c.Base.URL == ""
 }
 
+// BuiltIn reports whether the provider is Codex's own for OpenAI.
+func (c *Codex) BuiltIn() bool { return c.Provider == codexBuiltIn }
+
+// Headless reports whether args choose one of Codex's commands that run without a screen.
+// Only these take a key from the environment, and log to standard error.
+func Headless(args []string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool { return arg == "exec" || arg == "e" || arg == "review" })
+}
+
 // Upstream names the upstream that Codex is to reach, once its base URL has
 // been adopted, and adds it to the settings if need be.
 func (c *Codex) Upstream(l *settings.Loaded, env Env, launch, args []string) (string, error) {
 	if c.Base.URL != "" && l.HasUpstream(codexUpstream) {
 		return codexUpstream, nil
 	}
-	// Only the commands that run without a screen take a key from the environment.
-	keyed := env["CODEX_API_KEY"] != "" && slices.ContainsFunc(args, func(arg string) bool { return arg == "exec" || arg == "e" || arg == "review" })
+	keyed := env["CODEX_API_KEY"] != "" && Headless(args)
 	if !c.UsesLogin() || keyed || c.Login(launch) != ChatGPTLogin {
 		return fastproxy.UpstreamOpenAI, nil
 	}
@@ -188,5 +196,9 @@ func (c *Codex) Args(args []string, base string) []string {
 	for _, given := range findOptions(args, "--config", "-c") {
 		at = given.end
 	}
-	return slices.Concat(args[:at], []string{"-c", c.baseKey() + "=" + strconv.Quote(base)}, args[at:])
+	overrides := []string{"-c", c.baseKey() + "=" + strconv.Quote(base)}
+	if key := "model_providers." + c.Provider + ".supports_websockets"; c.values[key] == true {
+		overrides = append(overrides, "-c", key+"=false") // the proxy would decline, and Codex log an error
+	}
+	return slices.Concat(args[:at], overrides, args[at:])
 }

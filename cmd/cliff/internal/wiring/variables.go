@@ -2,8 +2,8 @@ package wiring
 
 import (
 	"cmp"
+	"maps"
 	"net/url"
-	"slices"
 	"strings"
 
 	"cliffproxy/cmd/cliff/internal/instance"
@@ -18,7 +18,6 @@ const (
 )
 
 const (
-	noAutoCompact = "DISABLE_AUTO_COMPACT"
 	toolSearch    = "ENABLE_TOOL_SEARCH"
 	toolStreaming = "CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING"
 	customHeaders = "ANTHROPIC_CUSTOM_HEADERS"
@@ -27,8 +26,9 @@ const (
 // Managed lists every variable that wiring can change.
 var Managed = []string{
 	AnthropicBaseURL, OpenAIBaseURL, OpenAIAPIBase,
-	noAutoCompact, toolSearch, toolStreaming, customHeaders,
+	toolSearch, toolStreaming, customHeaders,
 	"NO_PROXY", "no_proxy", undoVariable,
+	"DISABLE_AUTO_COMPACT", // only ever undone: the first version set it
 }
 
 // upstreamFor names the upstream that stands in for a base URL variable.
@@ -59,10 +59,8 @@ func suffix(e *instance.Endpoint, upstream string) string {
 	return ""
 }
 
-// Wire returns env with the given base URL variables pointed at the proxy,
-// and with what agents need beside them. claudeStrays says that Claude Code's
-// settings overrule the environment. token is empty where none is asked for.
-func Wire(env Env, e *instance.Endpoint, variables []string, claudeStrays bool, token string) Env {
+// BaseURLs returns the changes to env that point the given base URL variables at the proxy.
+func BaseURLs(env Env, e *instance.Endpoint, variables []string) Env {
 	changes := Env{}
 	for _, variable := range variables {
 		changes[variable] = BaseURL(e, upstreamFor(variable))
@@ -70,32 +68,44 @@ func Wire(env Env, e *instance.Endpoint, variables []string, claudeStrays bool, 
 	if len(changes) > 0 {
 		bypassForwardProxy(changes, env, e.URL)
 	}
-	if changes[AnthropicBaseURL] == "" || claudeStrays || usesCloud(env) {
-		return env.With(changes)
-	}
-
-	// A custom base URL switches the first two off. Claude Code's own
-	// compaction must stay on wherever the proxy does not do the job.
-	wanted := Env{toolSearch: "true", toolStreaming: "1"}
-	if !e.Shadow {
-		wanted[noAutoCompact] = "1"
-	}
-	for name, value := range wanted {
-		if _, set := env[name]; !set {
-			changes[name] = value
-		}
-	}
-	if token != "" && headerToken(env) == "" {
-		changes[customHeaders] = strings.TrimSpace(env[customHeaders] + "\n" + fastproxy.TokenHeader + ": " + token)
-	}
-	return env.With(changes)
+	return changes
 }
 
-// usesCloud reports whether Claude Code calls a cloud's API, and so ignores its base URL.
-func usesCloud(env Env) bool {
-	return slices.ContainsFunc([]string{"BEDROCK", "VERTEX", "FOUNDRY"}, func(cloud string) bool {
-		return !slices.Contains([]string{"", "0", "false"}, env["CLAUDE_CODE_USE_"+cloud])
+// DirectFeatures returns the variables that switch on again what Claude Code
+// has towards Anthropic and gives up behind a custom base URL. Gateways and
+// clouds may refuse these features, so they are only for one run of Claude Code
+// that is known to reach Anthropic itself, and never for a whole shell.
+func (c Claude) DirectFeatures(e *instance.Endpoint) Env {
+	upstream, err := url.Parse(e.Upstreams[fastproxy.UpstreamAnthropic])
+	if err != nil || !strings.EqualFold(upstream.Hostname(), "api.anthropic.com") || c.Strays(e) {
+		return nil
+	}
+	features := Env{toolSearch: "true", toolStreaming: "1"}
+	maps.DeleteFunc(features, func(name, _ string) bool {
+		_, set := c.env[name]
+		return set
 	})
+	return features
+}
+
+// Headers returns the change to env by which Claude Code tells a shared proxy
+// of its window, and of the token unless that is empty.
+func (c Claude) Headers(env Env, e *instance.Endpoint, token string) Env {
+	if c.Strays(e) {
+		return nil // the token would go to a stranger
+	}
+	var added string
+	add := func(name, value string) {
+		if value != "" && customHeader(env, name) == "" {
+			added += "\n" + name + ": " + value
+		}
+	}
+	add(fastproxy.TokenHeader, token)
+	add(fastproxy.ClientWindowHeader, c.Window().String())
+	if added == "" {
+		return nil
+	}
+	return Env{customHeaders: strings.TrimSpace(env[customHeaders] + added)}
 }
 
 // bypassForwardProxy keeps a company's forward proxy from being asked for loopback.
@@ -113,11 +123,14 @@ func bypassForwardProxy(changes, env Env, proxyURL string) {
 }
 
 // Token is the user's token for a team's proxy, if they have one.
-func Token(env Env) string { return cmp.Or(env["CLIFF_TOKEN"], headerToken(env)) }
+func Token(env Env) string {
+	return cmp.Or(env["CLIFF_TOKEN"], customHeader(env, fastproxy.TokenHeader))
+}
 
-func headerToken(env Env) string {
+func customHeader(env Env, wanted string) string {
 	for line := range strings.Lines(env[customHeaders]) {
-		if name, value, _ := strings.Cut(line, ":"); strings.EqualFold(strings.TrimSpace(name), fastproxy.TokenHeader) {
+		name, value, _ := strings.Cut(line, ":")
+		if strings.EqualFold(strings.TrimSpace(name), wanted) {
 			return strings.TrimSpace(value)
 		}
 	}

@@ -143,7 +143,7 @@ func (r *Rig) replayLogs() ([]figure.Figure, error) {
 		return nil, err
 	}
 	large, err := timed("cliff replay, a gigabyte of logs", 1, r.runner(proxy, "", "sessions", "replay", dir))
-	return []figure.Figure{small, large.Bar(30_000)}, err
+	return []figure.Figure{small, large.Bar(60_000)}, err
 }
 
 // writeLog writes a session as Claude Code logs it, with a record for each

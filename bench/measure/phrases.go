@@ -13,8 +13,10 @@ import (
 
 const phraseWords = 6
 
-// escapes reads the escapes that stand for a line break and a tab as such.
-var escapes = strings.NewReplacer(`\n`, "\n", `\t`, "\t")
+// unescape reads the escapes for a line break and a tab as what they stand for.
+func unescape(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, `\n`, "\n"), `\t`, "\t")
+}
 
 func partsWords(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsNumber(r) }
 
@@ -22,7 +24,7 @@ func partsWords(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unico
 func phrases(text string) iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
 		var words []uint64
-		for line := range strings.Lines(escapes.Replace(text)) {
+		for line := range strings.Lines(unescape(text)) {
 			words = words[:0]
 			for word := range strings.FieldsFuncSeq(line, partsWords) {
 				words = append(words, xxh3.HashString(word))

@@ -23,7 +23,7 @@ type Cursor struct {
 	marker     json.RawMessage
 	tail       []byte // what follows the history
 
-	body    []byte
+	body    bytes.Buffer
 	start   int // of the history in body
 	settled int // how many messages stand in body as they will from now on
 	end     int // of those
@@ -35,7 +35,7 @@ func (s *Session) Cursor() *Cursor {
 	head, tail := s.frame()
 	return &Cursor{
 		Messages: slices.Clone(s.Messages), dialect: s.Dialect, boundaries: s.Boundaries(),
-		marker: s.marker(), body: head, tail: tail, start: len(head), end: len(head),
+		marker: s.marker(), body: *bytes.NewBuffer(head), tail: tail, start: len(head), end: len(head),
 	}
 }
 
@@ -94,25 +94,27 @@ func (c *Cursor) Request(k int) []byte {
 		c.settled = 0
 		c.end = c.start
 	}
-	if len(c.body) > c.start {
+	if c.body.Len() > c.start {
 		c.same = c.end
 	}
-	c.body = c.body[:c.end]
+	c.body.Truncate(c.end)
 	for ; c.settled < last; c.settled++ {
 		raw := c.Messages[c.settled]
 		if c.dialect == codec.Anthropic {
 			_, wasLast := slices.BinarySearch(c.boundaries, c.settled+1)
 			raw = unmark(raw, wasLast)
 		}
-		c.body = append(append(c.body, raw...), ',')
+		c.body.Write(raw)
+		c.body.WriteByte(',')
 	}
-	c.end = len(c.body)
+	c.end = c.body.Len()
 	raw := c.Messages[last]
 	if c.dialect == codec.Anthropic {
 		raw = mark(unmark(raw, false), c.marker)
 	}
-	c.body = append(append(c.body, raw...), c.tail...)
-	return c.body
+	c.body.Write(raw)
+	c.body.Write(c.tail)
+	return c.body.Bytes()
 }
 
 // mark puts a cache marker on a message's last block, as Claude Code does on

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -41,6 +42,9 @@ type outcome[T any] struct {
 // calls take with the values in the files' order, on its own goroutine. Only
 // a file for each core is in memory at once.
 func each[T any](s *scan, work func(*logs.Log, *logs.Skips) (T, bool), take func(T)) {
+	// A replay makes much garbage and keeps little, so the collector would run all the time.
+	debug.SetGCPercent(300)
+
 	readers := make(chan *logs.Reader, runtime.GOMAXPROCS(0))
 	for range cap(readers) {
 		readers <- &logs.Reader{Files: s.files}

@@ -1,7 +1,6 @@
 package logs
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"math"
@@ -88,13 +87,7 @@ func (p *piLog) readMessage(m record) record {
 	case role == "user" || role == "custom" || role == "hookMessage":
 		return object(wire.Spell("role", "user", "content", m.raw("content")))
 	case role == "assistant" || role == "toolResult":
-		var kept record
-		for _, f := range m {
-			if f.Name != "details" && f.Name != "usage" {
-				kept = append(kept, wire.Field{Name: f.Name, Value: bytes.Clone(f.Value)})
-			}
-		}
-		return kept
+		return object(wire.Object(wire.Set(m, "details", nil)...))
 	default:
 		p.skip(Unknown, role)
 	}

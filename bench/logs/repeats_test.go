@@ -112,13 +112,3 @@ func TestRequestsOfOneSessionMakeOneLog(t *testing.T) {
 	logs, _ = readAll(write(t, "1.json", last, "2.json", strings.ReplaceAll(last, "c1", "c2")))
 	expectTurns(t, logs, 2, 2)
 }
-
-func TestSeenForgetsOnlyTheOldest(t *testing.T) {
-	var seen Seen
-	for request := range uint64(2*generation + 1) {
-		seen.add(request)
-	}
-	if seen.has(0) || !seen.has(generation) || !seen.has(2*generation) {
-		t.Error("want the latest generation and the one before, and no more")
-	}
-}

@@ -151,7 +151,8 @@ func (p *Provider) admit(d *codec.Dialect, q *Request, err error) {
 		p.judge.Rules = p.Rules
 		p.judge.Reader.Memo = &wire.Memo{MaxBytes: memoBytes}
 	}
-	q.Number, q.Dialect = p.requests, d
+	q.Number = p.requests
+	q.Dialect = d
 
 	var read *wire.Request
 	if err == nil {
@@ -160,7 +161,8 @@ func (p *Provider) admit(d *codec.Dialect, q *Request, err error) {
 	if err != nil {
 		q.Violations = []Violation{Unreadable(err)}
 	} else {
-		q.Request, q.Violations = *read, p.judge.Violations()
+		q.Request = *read
+		q.Violations = p.judge.Violations()
 		q.Messages = slices.Clone(read.Messages)
 	}
 	if q.Purpose == codec.CountTokens && len(q.Violations) == 1 && q.Violations[0].Rule == Overflow {
@@ -172,7 +174,9 @@ func (p *Provider) admit(d *codec.Dialect, q *Request, err error) {
 	case q.Purpose == codec.CountTokens:
 		q.Bill = Bill{Dialect: d, Tokens: p.judge.Tokens()}
 	default:
-		q.Bill, q.signer, q.bound = p.judge.Bill(), p.judge.signer(), p.judge.bound()
+		q.Bill = p.judge.Bill()
+		q.signer = p.judge.signer()
+		q.bound = p.judge.bound()
 	}
 }
 
@@ -218,7 +222,8 @@ func refuse(w http.ResponseWriter, q *Request) {
 	status, errorType, code := http.StatusBadRequest, "invalid_request_error", "null"
 	switch v.Rule {
 	case TooLarge:
-		status, errorType = http.StatusRequestEntityTooLarge, "request_too_large"
+		status = http.StatusRequestEntityTooLarge
+		errorType = "request_too_large"
 	case Overflow:
 		code = `"context_length_exceeded"`
 	}

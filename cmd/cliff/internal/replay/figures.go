@@ -28,6 +28,7 @@ type sessionFigures struct {
 	figures
 
 	unpricedModel string
+	skips         logs.Skips
 }
 
 // figures describes one session, or the sum of several. All but the counts are estimates.
@@ -127,9 +128,15 @@ func (p plan) options(part *logs.Part, each func(*measure.Step)) measure.Options
 	return measure.Options{Whole: true, Models: p.Models, From: part.First, Unchecked: true, Each: each}
 }
 
-// measure replays a session at each threshold.
-func (p plan) measure(l *logs.Log, skips *logs.Skips) (*sessionFigures, bool) {
-	s := &sessionFigures{l.Source, l.ID, l.Subagent, l.Fork, l.Path, l.Project, l.Start, l.Model(), p.noFigures(l.Model()), ""}
+func (p plan) newSession(l *logs.Log) *sessionFigures {
+	return &sessionFigures{
+		Source: l.Source, ID: l.ID, Subagent: l.Subagent, Fork: l.Fork, Path: l.Path,
+		Project: l.Project, Start: l.Start, Model: l.Model(), figures: p.noFigures(l.Model()),
+	}
+}
+
+// measure replays a session at each threshold. One that fails is left with no turns.
+func (p plan) measure(l *logs.Log, s *sessionFigures) error {
 	for _, part := range l.Parts {
 		replayer := measure.NewReplayer(part.Session)
 		f := p.noFigures(part.Model())
@@ -146,8 +153,9 @@ func (p plan) measure(l *logs.Log, skips *logs.Skips) (*sessionFigures, bool) {
 				}
 			}))
 			if err != nil {
-				skips.Add(logs.Skip{Reason: notReplayed, Name: err.Error(), Count: 1, Path: l.Path})
-				return nil, false
+				s.skips.Add(logs.Skip{Reason: notReplayed, Name: err.Error(), Count: 1, Path: l.Path})
+				s.Turns = 0
+				return err
 			}
 			f.Proxied[i] = proxied{
 				spending: spendingOf(r.Sent), Trims: r.Trims, Compactions: r.Compactions,
@@ -157,7 +165,7 @@ func (p plan) measure(l *logs.Log, skips *logs.Skips) (*sessionFigures, bool) {
 				f.Turns = r.Requests
 				f.Direct = spendingOf(r.Direct)
 				f.Logged = logged{spending: spendingOf(r.Logged), Direct: spendingOf(r.DirectWhereLogged)}
-				skips.Add(logs.Skip{Reason: leftAlone, Name: fmt.Sprint(proxy.cause), Count: proxy.declined, Path: l.Path})
+				s.skips.Add(logs.Skip{Reason: leftAlone, Name: fmt.Sprint(proxy.cause), Count: proxy.declined, Path: l.Path})
 			}
 		}
 		if p.Models.Lookup(part.Model()).InputPrice == 0 {
@@ -166,5 +174,5 @@ func (p plan) measure(l *logs.Log, skips *logs.Skips) (*sessionFigures, bool) {
 		}
 		s.add(&f)
 	}
-	return s, true
+	return nil
 }

@@ -4,6 +4,10 @@ import (
 	"bufio"
 	"encoding/json"
 	"os"
+	"runtime"
+	"runtime/debug"
+
+	"golang.org/x/sync/errgroup"
 
 	"cliffproxy/bench/logs"
 	"cliffproxy/cmd/cliff/internal/display"
@@ -26,12 +30,29 @@ type total struct {
 
 // printReport replays every session. The text lists only the largest, unless all is set.
 func (s *scan) printReport(asJSON, all bool) error {
+	// A replay makes much garbage and keeps little, so the collector would run all the time.
+	debug.SetGCPercent(300)
+
+	// The limit also keeps the reading from running ahead and filling the memory.
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	var sessions []*sessionFigures
+	for l := range s.sessions {
+		session := s.newSession(l)
+		sessions = append(sessions, session)
+		group.Go(func() error { return s.measure(l, session) })
+	}
+	_ = group.Wait() // a session that failed says so in its skips
+
 	r := &report{Estimated: true, Files: len(s.files), Total: total{figures: s.noFigures("")}}
-	each(s, s.measure, func(session *sessionFigures) {
-		r.Sessions = append(r.Sessions, session)
-		r.Total.Sessions++
-		r.Total.add(&session.figures)
-	})
+	for _, session := range sessions {
+		s.skips.Merge(session.skips)
+		if session.Turns > 0 {
+			r.Sessions = append(r.Sessions, session)
+			r.Total.Sessions++
+			r.Total.add(&session.figures)
+		}
+	}
 	if r.Sessions == nil {
 		return s.errNothing()
 	}

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -24,73 +22,29 @@ type scan struct {
 	session string
 
 	skips logs.Skips
-	found int // sessions
 }
 
-// lead is how many files may be finished while an earlier one is not.
-const lead = 1024
-
-// outcome is what one file gave.
-type outcome[T any] struct {
-	values  []T
-	skips   logs.Skips
-	claimed chan struct{}
-	done    chan struct{}
-}
-
-// each reads the files and calls work for each session, on all cores. It
-// calls take with the values in the files' order, on its own goroutine. Only
-// a file for each core is in memory at once.
-func each[T any](s *scan, work func(*logs.Log, *logs.Skips) (T, bool), take func(T)) {
-	// A replay makes much garbage and keeps little, so the collector would run all the time.
-	debug.SetGCPercent(300)
-
-	readers := make(chan *logs.Reader, runtime.GOMAXPROCS(0))
-	for range cap(readers) {
-		readers <- &logs.Reader{Files: s.files}
-	}
+// sessions reads the files one after another, so that a turn is always claimed
+// by the same one, and yields the sessions that are wanted.
+func (s *scan) sessions(yield func(*logs.Log) bool) {
 	bar := s.newBar()
-	outcomes := make(chan *outcome[T], lead)
-	go func() {
-		defer close(outcomes)
-		var seen logs.Seen
-		var previous *outcome[T]
-		for _, file := range s.files {
-			o := &outcome[T]{claimed: make(chan struct{}), done: make(chan struct{})}
-			outcomes <- o
-			go func(reader *logs.Reader, previous *outcome[T]) {
-				var found []*logs.Log
-				found, o.skips = reader.Read(file.Path)
-				// Turns are claimed in the files' order, so that every run gives the same report.
-				if previous != nil {
-					<-previous.claimed
-				}
-				found = seen.Claim(found, &o.skips)
-				close(o.claimed)
-				for _, l := range slices.DeleteFunc(found, s.unwanted) {
-					if value, ok := work(l, &o.skips); ok {
-						o.values = append(o.values, value)
-					}
-				}
-				_ = bar.Add64(file.Size) // a bar that cannot be drawn is no loss
-				readers <- reader
-				close(o.done)
-			}(<-readers, previous)
-			previous = o
-		}
-	}()
-	for o := range outcomes {
-		<-o.done
+	defer bar.Close()
+	reader := logs.Reader{Files: s.files}
+	var seen logs.Seen
+	for _, file := range s.files {
+		found, skips := reader.Read(file.Path)
+		found = slices.DeleteFunc(seen.Claim(found, &skips), s.unwanted)
 		// With --session, what other sessions' files lack is of no interest.
-		if s.session == "" || o.values != nil {
-			s.skips.Merge(o.skips)
+		if s.session == "" || len(found) > 0 {
+			s.skips.Merge(skips)
 		}
-		for _, value := range o.values {
-			s.found++
-			take(value)
+		for _, l := range found {
+			if !yield(l) {
+				return
+			}
 		}
+		_ = bar.Add64(file.Size) // a bar that cannot be drawn is no loss
 	}
-	_ = bar.Finish()
 }
 
 func (s *scan) unwanted(l *logs.Log) bool {

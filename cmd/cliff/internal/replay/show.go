@@ -66,8 +66,9 @@ func writeStep(out *bufio.Writer, step *measure.Step) {
 // yield to their parent.
 func onlySession(s *scan) (*logs.Log, error) {
 	var chosen *logs.Log
-	parents := 0
-	each(s, func(l *logs.Log, _ *logs.Skips) (*logs.Log, bool) { return l, true }, func(l *logs.Log) {
+	found, parents := 0, 0
+	for l := range s.sessions {
+		found++
 		isParent := !l.Subagent && (!l.Fork || l.Source != logs.Debug)
 		if isParent {
 			parents++
@@ -75,12 +76,12 @@ func onlySession(s *scan) (*logs.Log, error) {
 		if isParent || chosen == nil {
 			chosen = l
 		}
-	})
+	}
 	switch {
-	case s.found == 0:
+	case found == 0:
 		return nil, s.errNothing()
-	case s.found > 1 && parents != 1:
-		return nil, fmt.Errorf("--show takes one session, and there are %d; name its file, or add --session ID", s.found)
+	case found > 1 && parents != 1:
+		return nil, fmt.Errorf("--show takes one session, and there are %d; name its file, or add --session ID", found)
 	}
 	return chosen, nil
 }

@@ -69,14 +69,18 @@ func TestAnAgentHasItsToolsAndPrintsNoNewError(t *testing.T) {
 	})
 }
 
-// Codex lists a session only under the provider that began it.
+// Codex resumes a session only under the provider that began it.
 func TestCodexResumesBehindTheProxyWhatItBeganWithout(t *testing.T) {
 	t.Parallel()
 	m := newModel(t, codex)
 	m.finished(m.direct(task))
 	m.home.Write(".codex/config.toml", "")
-	m.agent.command = append(slices.Clone(m.agent.command), "resume", "--last")
+	m.agent.command = slices.Concat(codex.command, []string{"resume", "--last"})
 	m.finished(m.proxied(secondTask), task, secondTask)
+
+	cliffbin.Contains(t, m.home.MustRun("setup", "codex", "--write"), "codex -c model_provider=openai resume")
+	m.agent.command = slices.Concat(codex.command, []string{"-c", "model_provider=openai", "resume", "--last"})
+	m.finished(m.proxied("Go on."), task, secondTask)
 }
 
 func TestOpencodeReachesAGatewayWhoseURLEndsInV1(t *testing.T) {

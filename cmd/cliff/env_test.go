@@ -36,6 +36,16 @@ func TestEnvSendsNoCredentialToAnotherProvider(t *testing.T) {
 	cliffbin.Contains(t, result.Stderr, "ANTHROPIC_BASE_URL stays")
 }
 
+func TestEnvLeavesQwenCodeItsProvider(t *testing.T) {
+	u := newUser(t)
+	u.upstreamsInFile()
+	u.Serve()
+	u.Write(".qwen/settings.json", "{}")
+	output := u.MustRun("env")
+	cliffbin.Lacks(t, output, "export OPENAI_BASE_URL")
+	cliffbin.Contains(t, output, "ANTHROPIC_BASE_URL")
+}
+
 func TestEnvWithTokens(t *testing.T) {
 	u := newUser(t)
 	secret := strings.TrimSpace(u.MustRun("token", "add", "a"))

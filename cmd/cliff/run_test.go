@@ -120,6 +120,21 @@ func TestRunForwardsToAGatewayThatWasSet(t *testing.T) {
 	}
 }
 
+func TestRunSetsNoVariableThatWouldOverruleTheCommandsProvider(t *testing.T) {
+	u, gateway := newUser(t), newUpstream(t)
+	u.upstreamsInFile()
+	qwen := u.Write("own/qwen", "#!/bin/sh\necho \"[$OPENAI_BASE_URL]\"")
+	result := u.Run("run", qwen)
+	equal(t, result.Stdout, "[]\n")
+	cliffbin.Contains(t, result.Stderr, "OPENAI_BASE_URL stays unset", "Qwen Code")
+	cliffbin.Contains(t, u.MustRun("run", "--openai-upstream", gateway.URL, qwen), "/openai/v1")
+
+	u.Write(".env", "\ufeffexport OPENAI_API_BASE = "+gateway.URL+"\r\n# ANTHROPIC_BASE_URL=old\r\n")
+	env := u.runAgent("agent").Env
+	equal(t, env["OPENAI_BASE_URL"]+env["OPENAI_API_BASE"], "")
+	cliffbin.Contains(t, env["ANTHROPIC_BASE_URL"], "/anthropic")
+}
+
 func TestAFlagBeatsABaseURL(t *testing.T) {
 	u := newUser(t)
 	u.upstreamsInFile()

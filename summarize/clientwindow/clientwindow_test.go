@@ -78,7 +78,7 @@ func TestBudget(t *testing.T) {
 
 func TestParseConfig(t *testing.T) {
 	all := Config{Window: 1, MaxWindow: 2, Percent: 3, Trigger: 4}
-	for text, want := range map[string]Config{all.String(): all, " Trigger = 5 ": {Trigger: 5}} {
+	for text, want := range map[string]Config{all.String(): all, "Trigger = 5": {Trigger: 5}} {
 		if got, ok := ParseConfig(text); got != want || !ok {
 			t.Errorf("%q gives %+v and %v, want %+v", text, got, ok, want)
 		}

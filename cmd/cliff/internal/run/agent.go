@@ -1,6 +1,7 @@
 package run
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -20,6 +21,7 @@ type agent struct {
 	env          wiring.Env
 	claude       wiring.Claude
 	codex        *wiring.Codex
+	claims       wiring.Claims
 	// codexUpstream is empty unless Codex is to be pointed at the proxy.
 	codexUpstream string
 }
@@ -28,6 +30,7 @@ func readAgent(argv []string, inst *instance.Instance, env wiring.Env) (*agent, 
 	name, first := wiring.FindAgent(argv)
 	a := &agent{name: name, launch: argv[:first], args: argv[first:], env: env}
 	dir, _ := os.Getwd() // a directory that is gone holds no settings
+	a.claims = wiring.CommandClaims(name, dir)
 	var err error
 	if name == wiring.AgentClaude {
 		a.claude, err = wiring.ReadClaude(env.Unwired(), inst.Home, dir, a.args)
@@ -100,6 +103,14 @@ func (a *agent) wiredEnv(e *instance.Endpoint) wiring.Env {
 	if first == "" || second == "" || wiring.SameURL(first, second) {
 		variables = append(variables, wiring.OpenAIAPIBase)
 	}
+	variables = slices.DeleteFunc(variables, func(variable string) bool {
+		owner := a.claims.Owner(own, e, variable)
+		if owner != "" {
+			fmt.Fprintf(os.Stderr, "cliff: %s stays unset, since it would overrule the provider that %s chooses; to use the proxy, give that provider's URL as its upstream\n",
+				variable, owner)
+		}
+		return owner != ""
+	})
 	changes := wiring.BaseURLs(own, e, variables)
 	if a.name == wiring.AgentClaude {
 		maps.Copy(changes, a.claude.DirectFeatures(e))

@@ -11,6 +11,7 @@ import (
 
 	"cliffproxy/cmd/cliff/internal/instance"
 	"cliffproxy/cmd/cliff/internal/settings"
+	"cliffproxy/cmd/cliff/internal/shell"
 	"cliffproxy/cmd/cliff/internal/textfile"
 	"cliffproxy/cmd/cliff/internal/wiring"
 	"cliffproxy/fastproxy"
@@ -49,7 +50,7 @@ func (c *CodexCmd) Run(inst *instance.Instance) error {
 		name += "-" + inst.Name
 	}
 	if c.Write {
-		return write(codex.ConfigFile, name, table)
+		return write(codex, name, table)
 	}
 	block, err := withProvider("", name, table)
 	if err == nil {
@@ -179,7 +180,8 @@ func upstreamOf(e *instance.Endpoint, base string) (string, bool) {
 	return "", false
 }
 
-func write(path, name string, table map[string]any) error {
+func write(codex *wiring.Codex, name string, table map[string]any) error {
+	path := codex.ConfigFile
 	old, err := os.ReadFile(path)
 	if err != nil && !textfile.Absent(err) {
 		return err
@@ -195,5 +197,9 @@ func write(path, name string, table map[string]any) error {
 		return err
 	}
 	fmt.Printf("%s now chooses the provider %s, at %s.\nCodex needs the proxy from now on; `cliff status` shows whether it runs.\n", path, name, table["base_url"])
+	if codex.Provider != name {
+		fmt.Printf("Codex keeps each session with its provider. To resume an earlier one: cliff run -- codex -c %s resume\n",
+			shell.Join([]string{"model_provider=" + codex.Provider}))
+	}
 	return nil
 }

@@ -82,7 +82,11 @@ func variables(inst *instance.Instance, env wiring.Env, e *instance.Endpoint, ne
 	if needsToken {
 		all = all[:1] // no variable makes OpenAI's clients send a header
 	}
+	claims := wiring.ShellClaims(inst.Home)
 	return slices.DeleteFunc(all, func(variable string) bool {
+		if claims.Owner(env, e, variable) != "" {
+			return true // in silence, since every new terminal comes by here
+		}
 		base := wiring.Bypass(inst, env, e, variable)
 		if base != "" {
 			fmt.Fprintf(os.Stderr, "cliff: %s stays %s, which is not the proxy's upstream; `%s` adopts it\n",

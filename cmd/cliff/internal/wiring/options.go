@@ -10,6 +10,7 @@ import (
 const (
 	AgentClaude = "claude"
 	AgentCodex  = "codex"
+	AgentQwen   = "qwen"
 )
 
 // FindAgent recognises an agent in a command line, also behind npx or bunx.
@@ -25,6 +26,8 @@ func FindAgent(argv []string) (agent string, first int) {
 		return AgentClaude, at + 1
 	case "codex":
 		return AgentCodex, at + 1
+	case "qwen", "qwen-code":
+		return AgentQwen, at + 1
 	}
 	return "", len(argv)
 }

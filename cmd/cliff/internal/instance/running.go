@@ -27,7 +27,6 @@ type Endpoint struct {
 	Given []string `json:"given,omitempty"`
 	// OpenAIPrefix ends the base URL of OpenAI's clients.
 	OpenAIPrefix string `json:"openai_prefix"`
-	Shadow       bool   `json:"shadow"`
 	// Cert is the file of the certificate that the proxy serves, if any.
 	Cert     string          `json:"cert,omitempty"`
 	Settings []pages.Setting `json:"settings"`

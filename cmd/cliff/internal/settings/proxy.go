@@ -103,7 +103,6 @@ func (l *Loaded) Endpoint(port int) instance.Endpoint {
 		Cert:         l.TLSCert,
 		Settings:     l.Public(),
 	}
-	e.Shadow = l.Shadow || slices.ContainsFunc(l.PerModel, func(m fastproxy.ModelSettings) bool { return m.Settings.Mode == summarize.Shadow })
 	for _, name := range slices.Sorted(maps.Keys(e.Upstreams)) {
 		if s := l.Setting(name + "-upstream"); s == nil || s.Source > File || l.Config != "" {
 			e.Given = append(e.Given, name)

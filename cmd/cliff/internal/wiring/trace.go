@@ -85,11 +85,8 @@ func (t Tracer) ask(u *url.URL) (*instance.Endpoint, error) {
 func FromStatus(address string, status pages.Status) *instance.Endpoint {
 	e := &instance.Endpoint{URL: address, Upstreams: status.Upstreams, Settings: status.Settings}
 	for _, s := range status.Settings {
-		switch s.Name {
-		case "openai-prefix":
+		if s.Name == "openai-prefix" {
 			e.OpenAIPrefix = settings.OpenAIPrefix(e.Upstreams[fastproxy.UpstreamOpenAI], s.Value)
-		case "shadow":
-			e.Shadow = s.Value == "true"
 		}
 	}
 	return e

@@ -12,7 +12,10 @@ import (
 type replayed struct {
 	Turns   int
 	Direct  struct{ Tokens float64 }
-	Proxied []struct{ Compactions, Tokens float64 }
+	Proxied []struct {
+		Compactions, Tokens float64
+		Peak                int `json:"peak_tokens"`
+	}
 }
 
 // replay returns the figures that cliff replay gives for the scripted session.

@@ -43,22 +43,34 @@ func TestClaudeCodeOutgrowsTheWindowThatItAssumes(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
 		flags         []string
-		header        string
+		env           map[string]string
+		through       way
 		agentCompacts bool
 	}{
-		"default settings": {},
-		"a high threshold": {flags: []string{"--threshold", "220k"}},
-		"switched off":     {header: "X-Cliff-Mode: off", agentCompacts: true},
-		"shadow mode":      {flags: []string{"--shadow"}, agentCompacts: true},
+		"default settings": {through: (*model).proxied},
+		"a high threshold": {through: (*model).proxied, flags: []string{"--threshold", "220k"}},
+		"shadow mode":      {through: (*model).proxied, flags: []string{"--shadow"}, agentCompacts: true},
+		"switched off":     {through: (*model).afterEnv, env: map[string]string{"ANTHROPIC_CUSTOM_HEADERS": "X-Cliff-Mode: off"}, agentCompacts: true},
+		"passed by for a cloud": {
+			through: (*model).afterEnv, env: map[string]string{"CLAUDE_CODE_USE_MANTLE": "1", "CLAUDE_CODE_SKIP_MANTLE_AUTH": "1"}, agentCompacts: true,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			m := newModel(t, claudeCode.with("--model", "claude-sonnet-4-6"))
 			m.provider.Window = 200_000
-			m.home.Env["ANTHROPIC_CUSTOM_HEADERS"] = c.header
+			m.home.Env["ANTHROPIC_BEDROCK_MANTLE_BASE_URL"] = m.url
+			maps.Copy(m.home.Env, c.env)
 			m.readTokens(300_000)
-			m.finished(m.proxied(task, c.flags...), task)
+			m.finished(c.through(m, task, c.flags...), task)
 			m.compactedBy(c.agentCompacts)
+
+			// The log of a session that Claude Code kept small shows the window, so a replay keeps to the same budget.
+			if c.agentCompacts {
+				if peak := m.replay().Proxied[0].Peak; peak > 132_300 {
+					t.Errorf("the replay sends up to %d tokens", peak)
+				}
+			}
 		})
 	}
 }
@@ -71,7 +83,7 @@ func TestTheProxyCutsFirstWhereTheUserHasShrunkTheWindow(t *testing.T) {
 		agent      agent
 		env, files map[string]string
 		// through runs the agent; by default with `cliff run`.
-		through func(m *model, prompt string, flags ...string) cliffbin.Result
+		through way
 	}{
 		"Claude Code's flag":     {agent: claudeCode.with("--autocompact", "100k")},
 		"Claude Code's variable": {agent: claudeCode, env: map[string]string{"CLAUDE_CODE_DISABLE_1M_CONTEXT": "1", "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "35"}},

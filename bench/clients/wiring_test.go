@@ -12,6 +12,9 @@ import (
 	"cliffproxy/bench/provider"
 )
 
+// way runs an agent behind a proxy that has these flags.
+type way func(m *model, prompt string, flags ...string) cliffbin.Result
+
 // afterEnv runs the agent in a shell that `cliff env` has wired to a proxy with these flags.
 func (m *model) afterEnv(prompt string, flags ...string) cliffbin.Result {
 	defer m.home.Serve(flags...).Stop()
@@ -40,9 +43,7 @@ func alarmsOf(direct cliffbin.Result) []string {
 }
 
 func TestAnAgentHasItsToolsAndPrintsNoNewError(t *testing.T) {
-	ways := map[string]func(*model, string, ...string) cliffbin.Result{
-		"run": (*model).proxied, "env": (*model).afterEnv, "setup": (*model).afterSetup,
-	}
+	ways := map[string]way{"run": (*model).proxied, "env": (*model).afterEnv, "setup": (*model).afterSetup}
 	waysOf := map[string][]string{"claude": {"run", "env"}, "codex": {"run", "setup"}, "opencode": {"run"}}
 	forEach(t, []agent{claudeCode, codex, codexWithPlainTools(), opencode}, func(t *testing.T, a agent) {
 		direct := newModel(t, a)
@@ -55,15 +56,15 @@ func TestAnAgentHasItsToolsAndPrintsNoNewError(t *testing.T) {
 			t.Fatalf("found only the tools %q", tools)
 		}
 
-		for _, way := range waysOf[a.command[0]] {
+		for _, command := range waysOf[a.command[0]] {
 			m := newModel(t, a)
-			proxied := ways[way](m, task)
+			proxied := ways[command](m, task)
 			m.finished(proxied)
 			if got := toolsOf(m.last()); !slices.Equal(got, tools) {
-				t.Errorf("through %s the tools are\n%q\nand going direct\n%q", way, got, tools)
+				t.Errorf("through %s the tools are\n%q\nand going direct\n%q", command, got, tools)
 			}
 			if got := alarm.FindAllString(proxied.Stderr, -1); len(got) > len(alarmsOf(result)) {
-				t.Errorf("through %s it prints\n%q\nand going direct\n%q", way, got, alarmsOf(result))
+				t.Errorf("through %s it prints\n%q\nand going direct\n%q", command, got, alarmsOf(result))
 			}
 		}
 	})

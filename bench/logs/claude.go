@@ -49,7 +49,7 @@ type claudeBlock struct {
 type claudeCompaction struct{ anchor, head, tail string }
 
 func (c *claudeLog) add(rec record) {
-	e := claudeEntry{origin: origin{stamp: rec.stamp("uuid", "timestamp"), time: rec.time("timestamp")}}
+	e := claudeEntry{origin: origin{stamp: rec.stamp("uuid", "timestamp"), time: rec.time()}}
 	switch kind := rec.text("type"); {
 	case kind == "user" || kind == "assistant":
 		c.readMessage(&e, kind, rec)

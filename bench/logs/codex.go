@@ -51,7 +51,7 @@ func (c *codexLog) add(rec record) {
 		c.stretches = []*history{{}}
 		c.reply = -1
 	}
-	c.now = rec.time("timestamp")
+	c.now = rec.time()
 	switch kind := cmp.Or(rec.text("type"), rec.text("record_type")); {
 	case kind == "session_meta":
 		c.readMeta(rec.child("payload"))
@@ -113,7 +113,7 @@ func (c *codexLog) readMeta(meta record) {
 	if c.log.ID == "" {
 		c.log.ID = meta.text("id")
 		c.log.Project = meta.text("cwd")
-		c.log.Start = meta.time("timestamp")
+		c.log.Start = meta.time()
 		c.log.Subagent = meta.child("source").has("subagent")
 		c.inheritedUntil = meta.number("subagent_history_start_ordinal")
 		if base := meta.child("base_instructions"); base.has("text") {

@@ -38,10 +38,10 @@ type piCompaction struct {
 func (e *piEntry) isReply() bool { return e.message.text("role") == "assistant" }
 
 func (p *piLog) add(rec record) {
-	e := piEntry{origin: origin{stamp: rec.stamp("id", "timestamp", "message", "summary"), time: rec.time("timestamp")}}
+	e := piEntry{origin: origin{stamp: rec.stamp("id", "timestamp", "message", "summary"), time: rec.time()}}
 	switch kind := rec.text("type"); kind {
 	case "session":
-		p.log = Log{ID: rec.text("id"), Project: rec.text("cwd"), Start: rec.time("timestamp")}
+		p.log = Log{ID: rec.text("id"), Project: rec.text("cwd"), Start: rec.time()}
 		p.tree.add(link[piEntry]{isRoot: true})
 		return
 	case "message":

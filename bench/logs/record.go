@@ -49,7 +49,7 @@ func (r record) tokens(name string) int {
 	return 0
 }
 
-func (r record) time(name string) time.Time { return decode[time.Time](r.raw(name)) }
+func (r record) time() time.Time { return decode[time.Time](r.raw("timestamp")) }
 
 func decode[T any](raw []byte) (value T) {
 	if raw != nil {

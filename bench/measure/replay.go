@@ -229,8 +229,8 @@ func (p *replay) record(step *Step, logged codec.Usage) {
 	p.result.Sent.add(p.of(step.SentBill, window))
 	if p.Whole && step.Blind() {
 		extra := p.of(reread(step.SentBill, p.played.HourMarkers), math.Inf(1))
-		extra.Peak = 0 // the peak is that of the requests that the proxy made
-		p.result.Sent.add(extra)
+		// It adds to the bill only: the sizes are those of the recorded requests.
+		p.result.Sent.add(Spending{Cost: extra.Cost, ModelCost: extra.ModelCost, Dollars: extra.Dollars})
 	}
 	if logged.Prompt() > 0 {
 		p.result.Logged.add(p.of(billOf(p.played.Dialect, logged), math.Inf(1)))

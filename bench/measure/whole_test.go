@@ -52,6 +52,28 @@ func TestAPauseLongerThanTheCacheLivesEmptiesIt(t *testing.T) {
 	}
 }
 
+func TestARequestThatDoesNotCountWarmsTheCacheOnlyIfItWasSent(t *testing.T) {
+	firstRead := func(s *session.Session) (read float64) {
+		r := replay(t, s, editor{}, measure.Options{Whole: true, From: 2, Each: func(step *measure.Step) {
+			if step.Turn == 2 {
+				read = step.DirectBill.Read
+			}
+		}})
+		if r.Requests != 2 {
+			t.Errorf("%d requests count, want 2", r.Requests)
+		}
+		return read
+	}
+	s := timed(t, time.Second, codec.Usage{})
+	if firstRead(s) == 0 {
+		t.Error("a fork does not find its parent's cache")
+	}
+	delete(s.Recorded, 3)
+	if firstRead(s) != 0 {
+		t.Error("history that was carried over a compaction is cached")
+	}
+}
+
 func TestOutputAndBlindTurnsArePaidFor(t *testing.T) {
 	silent := replay(t, timed(t, 0, codec.Usage{CacheWrite: 8000}), editor{}, measure.Options{Whole: true})
 	s := timed(t, 0, codec.Usage{CacheWrite: 8000, Output: 100})

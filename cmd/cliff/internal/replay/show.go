@@ -34,9 +34,11 @@ func show(s *scan, t turn, asJSON bool) error {
 	}
 
 	// What the proxy sends can depend on the pauses before, so the earlier turns are replayed too.
+	soFar := *part.Session
+	soFar.Messages = soFar.Messages[:soFar.Boundaries()[part.First+k]]
 	out := bufio.NewWriter(os.Stdout)
 	proxy := s.newProxy(l, part, s.settingsFor(part.Model())[0])
-	_, err = measure.NewReplayer(part.Session).Replay(proxy, s.options(part, func(step *measure.Step) {
+	_, err = measure.NewReplayer(&soFar).Replay(proxy, s.options(part, func(step *measure.Step) {
 		switch {
 		case step.Turn != part.First+k:
 		case asJSON:

@@ -46,8 +46,9 @@ func within(dir string, names ...string) (paths []string) {
 
 // File is a file to read.
 type File struct {
-	Path string
-	Size int64
+	Path     string
+	Size     int64
+	Modified time.Time
 
 	// rank orders the files so that each turn is met first in the log that it belongs to.
 	rank int64
@@ -84,7 +85,7 @@ func (f *finder) visit(path string, named bool) {
 	case info.IsDir():
 		f.enter(path)
 	case named || info.Mode().IsRegular() && isLogName(path):
-		f.files = append(f.files, File{path, info.Size(), rank(info)})
+		f.files = append(f.files, File{path, info.Size(), info.ModTime(), rank(info)})
 	}
 }
 

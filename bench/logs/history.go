@@ -42,7 +42,9 @@ func (h *history) answered(d *codec.Dialect, model string, at *place) *Part {
 		n--
 	}
 	at.skipMany(Unanswered, "", len(h.messages)-max(n, h.carried))
-	return h.part(session.New("", d, model, h.messages[:n]))
+	p := h.part(session.New("", d, model, h.messages[:n]))
+	p.Unanswered = h.messages[n:]
+	return p
 }
 
 func (h *history) part(s *session.Session) *Part {

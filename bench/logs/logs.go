@@ -4,6 +4,7 @@ package logs
 
 import (
 	"cmp"
+	"encoding/json"
 	"io"
 	"os"
 	"path/filepath"
@@ -64,6 +65,8 @@ type Part struct {
 	// First is the first request that counts. The earlier ones hold history
 	// that was carried over, or that another log has too.
 	First int
+	// Unanswered holds the messages after the model's last output, which Messages leaves out.
+	Unanswered []json.RawMessage
 
 	requests []uint64 // what identifies each, in any file
 }

@@ -2,8 +2,12 @@ package fastproxy
 
 import (
 	"bytes"
+	"fmt"
+	"math"
 	"net/netip"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"cliffproxy/codec"
@@ -43,11 +47,14 @@ func (x *exchange) admit() *fault {
 	if x.upstream == nil {
 		return errNoUpstream.with("set %s", upstreamSetting(x.event.Upstream))
 	}
-	if d, _ := codec.ForPath(x.path); d != nil && x.wantsWebSocket() {
+	if d, _ := codec.ForPath([]byte(x.path)); d != nil && x.wantsWebSocket() {
 		return errWebSocket
 	}
 	if expect := x.header.Peek("Expect"); len(expect) > 0 && !bytes.EqualFold(expect, []byte("100-continue")) {
 		return errExpectation
+	}
+	if x.event.Dialect != nil && x.header.ContentLength() > x.proxy.config.MaxBody {
+		return x.tooLarge()
 	}
 	return x.overrides.read(x.header.Peek(ThresholdHeader), x.header.Peek(ModeHeader))
 }
@@ -104,12 +111,14 @@ var modes = map[string]summarize.Mode{"on": summarize.On, "shadow": summarize.Sh
 func (o *overrides) read(threshold, mode []byte) *fault {
 	if len(threshold) > 0 {
 		var err error
-		if o.threshold, err = ParseTokens(string(threshold)); err != nil {
+		o.threshold, err = ParseTokens(string(threshold))
+		if err != nil {
 			return errThreshold
 		}
 	}
 	if len(mode) > 0 {
-		if o.mode, o.hasMode = modes[strings.ToLower(string(mode))]; !o.hasMode {
+		o.mode, o.hasMode = modes[strings.ToLower(string(mode))]
+		if !o.hasMode {
 			return errMode
 		}
 	}
@@ -126,4 +135,24 @@ func (c *Config) settingsFor(model string, o overrides) summarize.Settings {
 		settings.Mode = o.mode
 	}
 	return settings
+}
+
+// Separators must group thousands, since "1,5k" could mean 1500 or 15000.
+var tokenCount = regexp.MustCompile(`^(?:(\d+|\d{1,3}(?:[,_]\d{3})+)|(\d+(?:\.\d{1,3})?) ?([km]))$`)
+
+// ParseTokens reads a positive count of tokens: 128000, 128,000, 128k or 1.5M.
+func ParseTokens(text string) (int, error) {
+	if m := tokenCount.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text))); m != nil {
+		n, err := strconv.ParseFloat(strings.NewReplacer(",", "", "_", "").Replace(m[1]+m[2]), 64)
+		switch m[3] {
+		case "k":
+			n *= 1e3
+		case "m":
+			n *= 1e6
+		}
+		if err == nil && n >= 1 && n <= math.MaxInt32 {
+			return int(math.Round(n)), nil
+		}
+	}
+	return 0, fmt.Errorf("%.40q is not a positive number of tokens, such as 128000, 128,000 or 128k", text)
 }

@@ -1,6 +1,7 @@
 package fastproxy
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
 	"io"
@@ -13,7 +14,6 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"cliffproxy/codec"
-	"cliffproxy/fastproxy/internal/wire"
 )
 
 // sink is an upstream that allocates nothing for a request, and gives okReply to all.
@@ -27,14 +27,11 @@ func sink(t testing.TB) string {
 			}
 			go func() {
 				defer conn.Close()
-				c, head, buf, reply := wire.NewConn(conn, 1<<10), new(fasthttp.RequestHeader), make([]byte, 256<<10), []byte(okReply)
-				for c.ReadHead(head) == nil {
-					for c.Body.Start(head.ContentLength()); !c.Body.Done(); {
-						if _, err := c.Body.Read(buf); err != nil && !c.Body.Done() {
-							return
-						}
-					}
-					_ = c.Send(reply) // the next read fails too
+				in := bufio.NewReaderSize(conn, 256<<10)
+				var head fasthttp.RequestHeader
+				for reply := []byte(okReply); head.Read(in) == nil; {
+					_, _ = in.Discard(max(0, head.ContentLength()))
+					_, _ = conn.Write(reply) // after a failure the next read fails too
 				}
 			}()
 		}

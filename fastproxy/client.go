@@ -1,7 +1,7 @@
 package fastproxy
 
 import (
-	"context"
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"io"
@@ -14,139 +14,115 @@ import (
 
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy/internal/upstream"
-	"cliffproxy/fastproxy/internal/wire"
 )
 
-// client is one client's connection. One goroutine serves its requests in
-// turn; the watchdog looks on, and may abort it.
+// client is one client's connection, as the server sees it. The server's
+// goroutine serves its requests in turn; the watchdog looks on, and may abort it.
 type client struct {
+	net.Conn
+	// socket is the connection beneath any TLS. Closing it never blocks.
+	socket net.Conn
 	proxy  *Proxy
-	conn   *wire.Conn
-	header *fasthttp.RequestHeader
-	// scratch holds one outgoing head at a time.
-	scratch []byte
-	// session and agent are the last request's, to spare the next a copy.
-	session, agent string
+	// exchange is the request that is being answered, or nil.
+	exchange *exchange
+	// unread is set while the client may be sending what nobody has read.
+	unread bool
 
 	progress
 	cause atomic.Pointer[fault] // why the connection was aborted
 
-	mu         sync.Mutex
-	call       *upstream.Conn // the upstream connection being waited on
-	cancelDial context.CancelFunc
+	mu   sync.Mutex
+	call *upstream.Conn // the upstream connection that an abort must close
 }
 
-func newClient(p *Proxy, conn net.Conn) *client {
-	return &client{proxy: p, conn: wire.NewConn(conn, 4<<10), header: new(fasthttp.RequestHeader)}
-}
-
-func (c *client) serve() {
-	defer c.close()
-	x := new(exchange)
-	for {
-		if err := c.conn.Await(); err != nil {
-			c.refusePlainHTTP(err)
-			return
-		}
-		c.enter(readingHead)
-		err := c.conn.ReadHead(c.header)
-		if c.cause.Load() != nil {
-			return
-		}
-		*x = exchange{client: c}
-		if x.serve(err); x.closing {
-			if x.unread {
-				c.linger(c.conn.Conn)
-			}
-			return
-		}
-		if len(c.header.RawHeaders()) > maxKeptHead {
-			c.header = new(fasthttp.RequestHeader)
-		}
-		c.enter(idle)
+// Read explains a failed TLS handshake to a client that spoke plain HTTP.
+func (c *client) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if plain, ok := errors.AsType[tls.RecordHeaderError](err); ok && plain.Conn != nil {
+		var reply fasthttp.Response
+		errPlainHTTP.fill(&reply, codec.Chat)
+		reply.SetConnectionClose()
+		_, _ = reply.WriteTo(c.socket)
+		c.Conn = c.socket
+		c.unread = true
 	}
+	return n, err
 }
 
-// maxKeptHead is the largest head whose memory is kept for the next request.
-const maxKeptHead = 8 << 10
-
-// keepScratch takes back a head that was built on scratch.
-func (c *client) keepScratch(head []byte) {
-	if cap(head) <= maxKeptHead {
-		c.scratch = head[:0]
+// Write puts each write under the client's timeout.
+func (c *client) Write(p []byte) (int, error) {
+	defer c.enter(c.phase())
+	c.enter(delivering)
+	n, err := c.Conn.Write(p)
+	if err != nil {
+		c.abort(errClientLeft)
 	}
+	return n, err
 }
 
-// linger reads off a request that was answered early. To close on unread bytes
-// would reset the connection, and the client might never see the answer.
-func (c *client) linger(conn net.Conn) {
+// Close first reads off a request that was answered early. To close on unread
+// bytes would reset the connection, and the client might never see the answer.
+func (c *client) Close() error {
+	c.finishExchange()
 	c.enter(lingering)
-	if half, ok := conn.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
-		_, _ = io.Copy(io.Discard, c.conn.Socket)
+	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok && c.unread && half.CloseWrite() == nil {
+		_, _ = io.Copy(io.Discard, c.socket)
+	}
+	defer c.proxy.forget(c)
+	return c.Conn.Close()
+}
+
+func (c *client) finishExchange() {
+	if c.exchange != nil {
+		c.enter(working)
+		c.exchange.finish()
+		c.exchange = nil
 	}
 }
 
-// sever ends the connection so that no client can take the reply for whole.
-// Where a close would mark the reply's end, only a reset does that.
-func (c *client) sever(reset bool) {
-	if socket, ok := c.conn.Socket.(*net.TCPConn); ok && reset {
+// reset ends the connection so that no client can take a reply for whole, not
+// even one of HTTP/1.0, to which a plain close marks the end.
+func (c *client) reset() {
+	if socket, ok := c.socket.(*net.TCPConn); ok {
 		_ = socket.SetLinger(0)
 	}
-	c.conn.Socket.Close()
-}
-
-func (c *client) close() {
-	c.conn.Close()
-	c.proxy.mu.Lock()
-	defer c.proxy.mu.Unlock()
-	delete(c.proxy.clients, c)
-}
-
-// refusePlainHTTP explains a failed handshake to a client that spoke no TLS.
-func (c *client) refusePlainHTTP(err error) {
-	if plain, ok := errors.AsType[tls.RecordHeaderError](err); ok && plain.Conn != nil {
-		_, _ = plain.Conn.Write(errPlainHTTP.appendReply(nil, codec.Chat, true, false))
-		c.linger(plain.Conn)
-	}
+	c.socket.Close()
 }
 
 // abort ends whatever the connection's goroutine is waiting for. Any goroutine
 // may call it. The connection serves no further request.
 func (c *client) abort(cause *fault) {
 	c.cause.CompareAndSwap(nil, cause)
-	if cause.status == 0 {
-		c.sever(c.phase() > lingering)
-	} else {
-		_ = c.conn.Socket.SetReadDeadline(time.Now())
+	switch {
+	case cause.status != 0: // the client is still to be told
+		_ = c.socket.SetReadDeadline(time.Now())
+	case c.phase().busy():
+		c.reset()
+	default:
+		c.socket.Close()
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.endCall()
+	c.withCall(func(call *upstream.Conn) { call.Close() })
 }
 
-// attend names the upstream connection or the dial that an abort must end.
-func (c *client) attend(call *upstream.Conn, cancelDial context.CancelFunc) {
+// setCall names the upstream connection that the client is waiting on, or nil.
+func (c *client) setCall(call *upstream.Conn) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.call, c.cancelDial = call, cancelDial
-	if c.cause.Load() != nil {
-		c.endCall()
+	c.call = call
+	if call != nil && c.cause.Load() != nil {
+		call.Close()
 	}
 }
 
-func (c *client) endCall() {
+// withCall acts on the upstream connection, if there is one, before it can pass to another client.
+func (c *client) withCall(act func(*upstream.Conn)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if c.call != nil {
-		c.call.Abort()
-	}
-	if c.cancelDial != nil {
-		c.cancelDial()
+		act(c.call)
 	}
 }
 
-// blame returns the cause of an abort, if one lies behind a failure.
-func (c *client) blame(seen *fault) *fault {
-	if cause := c.cause.Load(); cause != nil {
-		return cause
-	}
-	return seen
-}
+// causeOr returns the cause of an abort, which lies behind any failure that
+// follows it, or else the given fault.
+func (c *client) causeOr(seen *fault) *fault { return cmp.Or(c.cause.Load(), seen) }

@@ -12,20 +12,16 @@ import (
 	"github.com/valyala/fasthttp"
 )
 
-// contentCoding is a Content-Encoding in one spelling, and empty for none.
+// contentCoding is a Content-Encoding in its usual form, and empty for none.
 func contentCoding(value []byte) string {
-	switch string(value) {
-	case "", "identity":
+	coding := strings.ToLower(string(value))
+	switch coding {
+	case "identity":
 		return ""
-	case "zstd":
-		return "zstd"
-	case "gzip", "x-gzip":
+	case "x-gzip":
 		return "gzip"
 	}
-	if lower := strings.ToLower(string(value)); lower != string(value) {
-		return contentCoding([]byte(lower))
-	}
-	return string(value)
+	return coding
 }
 
 const (
@@ -74,30 +70,15 @@ func (x *exchange) gunzip() (*fault, error) {
 	if err := r.Reset(source); err != nil {
 		return nil, err
 	}
-	out := &x.body.decoded
-	for {
-		// With no room left, one byte shows whether there is more.
-		var one [1]byte
-		room := (*out)[len(*out):cap(*out)]
-		full := len(room) == 0
-		if full {
-			room = one[:]
-		}
-		n, err := r.Read(room)
-		if full && n > 0 {
-			if f := x.resize(out, max(2*cap(*out), usualRatio*len(x.body.raw))); f != nil {
-				return f, nil
-			}
-			*out = append(*out, one[0])
-		} else {
-			*out = (*out)[:len(*out)+n]
-		}
-		if errors.Is(err, io.EOF) {
-			return nil, nil
-		} else if err != nil {
-			return nil, err
-		}
+	f := x.resize(&x.body.decoded, usualRatio*len(x.body.raw))
+	var err error
+	for f == nil && err == nil {
+		f, err = x.readInto(&x.body.decoded, r.Read, 0)
 	}
+	if errors.Is(err, io.EOF) {
+		return nil, nil
+	}
+	return f, err
 }
 
 // unzstd decodes in one pass with no window of its own, which is much the

@@ -1,21 +1,25 @@
 package fastproxy
 
 import (
-	"errors"
 	"time"
+
+	"github.com/valyala/fasthttp"
 
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy/internal/upstream"
-	"cliffproxy/fastproxy/internal/wire"
 )
 
 // exchange is one request and its reply.
 type exchange struct {
-	*client
-	event Event
+	proxy  *Proxy
+	client *client
+	// ctx and header are the server's, which may have taken them back by the time of finish.
+	ctx    *fasthttp.RequestCtx
+	header *fasthttp.RequestHeader
+	event  Event
 
 	// path is what follows an upstream's name in the target.
-	path, query []byte
+	path, query string
 	upstream    *upstream.Upstream
 	// misrouted is set if the request must go nowhere. Its answer lists the
 	// upstreams, so it waits until the caller is admitted.
@@ -23,24 +27,31 @@ type exchange struct {
 	overrides overrides
 	body      body
 	fold      fold
-	// replies holds the first answer, and the answer to the latest replay.
-	replies [2]reply
+	// first is the upstream's first reply, and latest its reply to the latest
+	// replay. answer points to the one that is being relayed, if either is.
+	first, latest reply
+	answer        *reply
+	fault         *fault
 
 	received  time.Time // of the request's last byte
 	forwarded time.Time
 	// ownPage is set for the proxy's own paths, which emit no event.
 	ownPage bool
-	// closing ends the connection after this exchange; unread says that the
-	// client may still be sending.
-	closing, unread bool
 }
 
-// run takes a request from its head to the last byte of its reply.
+func newExchange(ctx *fasthttp.RequestCtx) *exchange {
+	c := ctx.Conn().(*client)
+	c.enter(working)
+	x := &exchange{proxy: c.proxy, client: c, ctx: ctx, header: &ctx.Request.Header, received: time.Now()}
+	x.event = Event{Start: x.received, Outcome: Passed}
+	c.unread = x.hasBody()
+	return x
+}
+
+// run takes a request from its head to the start of its reply. The server then
+// sends that reply, through copyReply, and finish follows.
 func (x *exchange) run() *fault {
-	if f := x.route(); f != nil {
-		return f
-	}
-	if f := x.admit(); f != nil {
+	if f := x.screen(); f != nil {
 		return f
 	}
 	if x.ownPage {
@@ -56,10 +67,10 @@ func (x *exchange) run() *fault {
 		}
 	}
 
-	answer := &x.replies[0]
+	answer := &x.first
 	f := x.forward(answer)
 	if f == nil && answer.failure.Kind != codec.OtherFailure {
-		answer, f = x.replay(answer, &x.replies[1])
+		answer, f = x.replay(answer, &x.latest)
 	}
 	if f != nil {
 		return f
@@ -67,57 +78,63 @@ func (x *exchange) run() *fault {
 	return x.relay(answer)
 }
 
-// serve runs the exchange, and sees to its end however that comes.
-func (x *exchange) serve(headErr error) {
-	x.enter(working)
-	x.event.Start = time.Now()
-	x.event.Outcome, x.received = Passed, x.event.Start
-	x.closing = headErr != nil || x.header.ConnectionClose() || !x.header.IsHTTP11()
-	if length := x.header.ContentLength(); length == wire.UntilClose {
-		x.conn.Body.Start(0)
-	} else {
-		x.conn.Body.Start(length)
+// screen decides, from the head alone, where a request goes and whether it may.
+func (x *exchange) screen() *fault {
+	if f := x.route(); f != nil {
+		return f
 	}
+	return x.admit()
+}
 
-	var f *fault
-	switch {
-	case errors.Is(headErr, wire.ErrHeadTooLarge):
-		f = errHeadTooLarge
-	case headErr != nil:
-		f = errMalformed
-	case !x.proxy.survive("serving a request", func() { f = x.run() }):
-		f, x.closing = errPanic, true
-	}
-	x.unread = headErr != nil || !x.conn.Body.Done()
-	x.closing = x.closing || x.unread || x.cause.Load() != nil
+// attempt runs a step, and turns a panic in it into a fault.
+func (x *exchange) attempt(step func() *fault) *fault {
+	f := errPanic
+	x.proxy.survive("serving a request", func() { f = step() })
+	return f
+}
 
-	for i := range x.replies {
-		x.releaseReply(&x.replies[i])
-	}
-	if f != nil {
-		x.event.Outcome, x.event.Reason = f.outcome, f.reason
-	}
-	x.releaseRequest()
+// conclude is the handler's last step. It tells the client of a fault, if there is one.
+func (x *exchange) conclude(f *fault) {
+	x.client.exchange = x
+	x.label()
 	if f != nil {
 		x.fail(f)
+		x.ctx.Response.Reset()
+		x.event.Status = f.status
+		if f.status == 0 {
+			x.client.reset()
+		}
+		f.fill(&x.ctx.Response, x.callersDialect())
 	}
-	x.enter(working)
-	if !x.ownPage {
-		x.report(f)
+	if x.proxy.dumps != nil && x.fold.read {
+		x.proxy.survive("writing a debug file", x.dump)
+	}
+	if x.client.unread || x.client.cause.Load() != nil || x.proxy.isStopping() || !x.header.IsHTTP11() {
+		x.ctx.SetConnectionClose()
 	}
 }
 
-// fail tells the client of a fault, or breaks off a reply that has begun.
 func (x *exchange) fail(f *fault) {
-	if x.event.Status != 0 || f.status == 0 {
-		x.closing, x.unread = true, false
-		x.sever(!x.header.IsHTTP11())
-		return
+	x.fault = f
+	x.setOutcome(f.outcome, f.reason)
+}
+
+func (x *exchange) setOutcome(outcome Outcome, reason string) {
+	x.event.Outcome = outcome
+	x.event.Reason = reason
+}
+
+// finish runs once the reply has gone out or broken off. It gives back all
+// that the exchange holds, and reports the event.
+func (x *exchange) finish() {
+	if x.answer != nil {
+		x.proxy.openStreams.Add(-1)
+		x.proxy.survive("reading a reply's end", x.noteEnding)
 	}
-	x.closing = x.closing || x.proxy.isStopping()
-	x.event.Status = f.status
-	x.enter(delivering)
-	if x.conn.Send(f.appendReply(nil, x.callersDialect(), x.closing, x.header.IsHead())) != nil {
-		x.closing = true
+	x.releaseReply(&x.first)
+	x.releaseReply(&x.latest)
+	x.releaseRequest()
+	if !x.ownPage {
+		x.report()
 	}
 }

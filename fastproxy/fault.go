@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"time"
+
+	"github.com/valyala/fasthttp"
 
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy/internal/upstream"
-	"cliffproxy/fastproxy/internal/wire"
 )
 
 // fault is why the proxy answers a request itself, or breaks it off.
@@ -40,7 +40,7 @@ var (
 	errTooLarge     = &fault{Refused, http.StatusRequestEntityTooLarge, "cliff_body_too_large", "the body is too large", ""}
 	errExpectation  = &fault{Refused, http.StatusExpectationFailed, "cliff_bad_header", "bad Expect", "only 100-continue is known"}
 	errWebSocket    = &fault{Refused, http.StatusUpgradeRequired, "cliff_use_http", "a WebSocket on a model path", "send the request over HTTP, with its whole history"}
-	errHeadTooLarge = &fault{Refused, http.StatusRequestHeaderFieldsTooLarge, "cliff_headers_too_large", wire.ErrHeadTooLarge.Error(), ""}
+	errHeadTooLarge = &fault{Refused, http.StatusRequestHeaderFieldsTooLarge, "cliff_headers_too_large", upstream.ErrHeadTooLarge.Error(), ""}
 	errPanic        = &fault{Failed, http.StatusInternalServerError, "cliff_internal_error", "internal error", "the proxy's log has the stack"}
 	errNoUpstream   = &fault{Refused, http.StatusBadGateway, "cliff_no_upstream", "no such upstream", ""}
 	errUnreachable  = &fault{Failed, http.StatusBadGateway, "cliff_upstream_unreachable", "cannot reach the upstream", ""}
@@ -70,31 +70,22 @@ func (f fault) at(u *upstream.Upstream, err error) *fault {
 	return f.with("%s: %v; %s", u.Host(), err, remedy)
 }
 
-// appendReply appends the whole reply that tells a client of the fault.
-func (f *fault) appendReply(reply []byte, d *codec.Dialect, closing, headOnly bool) []byte {
+// fill makes a reply tell of the fault, as a provider of the dialect would.
+func (f *fault) fill(reply *fasthttp.Response, d *codec.Dialect) {
 	message := "cliff: " + f.reason
 	if f.detail != "" {
 		message += ": " + f.detail
 	}
-	body := d.ErrorBody(f.status, f.code, message)
-
-	reply = wire.AppendStatus(reply, f.status, http.StatusText(f.status))
-	reply = wire.AppendField(reply, "Date", time.Now().UTC().Format(http.TimeFormat))
-	reply = wire.AppendField(reply, "Content-Type", "application/json")
+	reply.SetStatusCode(f.status)
+	reply.Header.SetContentType("application/json")
+	reply.SetBody(d.ErrorBody(f.status, f.code, message))
 	switch f.status {
 	case http.StatusUnauthorized:
-		reply = wire.AppendField(reply, "WWW-Authenticate", TokenHeader)
+		reply.Header.Set("WWW-Authenticate", TokenHeader)
 	case http.StatusUpgradeRequired:
-		reply = append(reply, "Upgrade: HTTP/1.1\r\nConnection: Upgrade\r\n"...)
+		reply.Header.Set("Upgrade", "HTTP/1.1")
+		reply.Header.Set("Connection", "Upgrade")
 	case http.StatusServiceUnavailable:
-		reply = wire.AppendField(reply, "Retry-After", "1")
+		reply.Header.Set("Retry-After", "1")
 	}
-	if closing {
-		reply = wire.AppendField(reply, "Connection", "close")
-	}
-	reply = wire.EndHead(wire.AppendFraming(reply, len(body)))
-	if headOnly {
-		return reply
-	}
-	return append(reply, body...)
 }

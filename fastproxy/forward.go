@@ -1,14 +1,17 @@
 package fastproxy
 
 import (
-	"context"
+	"bytes"
 	"errors"
 	"io"
 	"net/http"
+	"net/http/httputil"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"cliffproxy/fastproxy/internal/upstream"
-	"cliffproxy/fastproxy/internal/wire"
 )
 
 // forward sends the request as it now stands, and reads enough of the reply to
@@ -18,29 +21,22 @@ func (x *exchange) forward(r *reply) *fault {
 		x.forwarded = time.Now()
 		x.event.Added = x.forwarded.Sub(x.received)
 	}
-	for r.conn = x.upstream.Reuse(); ; {
-		reused := r.conn != nil
-		if !reused {
-			if f := x.dial(r); f != nil {
-				return f
-			}
+	for {
+		if f := x.connect(r); f != nil {
+			return f
 		}
-		x.attend(r.conn, nil)
-		r.conn.Begin(x.header.IsHead())
-		whole, f := x.send(r.conn)
+		sentWhole, f := x.send(r.conn)
 		if f != nil {
 			return f
 		}
 		// A send that failed may have been cut short by a refusal worth reading.
-		if !whole {
-			r.conn.Spoil()
-		}
 		err := x.awaitHead(r.conn)
 		if err == nil {
+			r.conn.NoReuse = r.conn.NoReuse || !sentWhole
 			break
 		}
-		if !reused || !errors.Is(err, upstream.ErrNoReply) || !x.mayResend(whole) {
-			return x.blame(errBrokeOff.at(x.upstream, err))
+		if !errors.Is(err, upstream.ErrNoReply) || !x.mayResend(r.conn, sentWhole) {
+			return x.client.causeOr(errBrokeOff.at(x.upstream, err))
 		}
 		x.releaseReply(r)
 	}
@@ -52,127 +48,153 @@ func (x *exchange) forward(r *reply) *fault {
 // mayResend reports whether a request that met a dead kept-alive connection
 // can go again: only if the provider cannot have started on it, or if it asks
 // for no work.
-func (x *exchange) mayResend(sentWhole bool) bool {
-	if x.cause.Load() != nil {
+func (x *exchange) mayResend(conn *upstream.Conn, sentWhole bool) bool {
+	bodyIsGone := x.event.Dialect == nil && x.hasBody()
+	if !conn.Reused || bodyIsGone || x.client.cause.Load() != nil {
 		return false
 	}
-	if x.event.Dialect != nil {
-		return !sentWhole
-	}
-	return x.conn.Body.Length() == 0 && (!sentWhole || x.header.IsGet() || x.header.IsHead())
+	return !sentWhole || x.header.IsGet() || x.header.IsHead()
 }
 
-func (x *exchange) dial(r *reply) *fault {
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	x.attend(nil, cancel)
-	x.enter(dialing)
+func (x *exchange) connect(r *reply) *fault {
 	var err error
-	if r.conn, err = x.upstream.Dial(ctx); err != nil {
-		return x.blame(errUnreachable.at(x.upstream, err))
+	r.conn, err = x.upstream.Acquire()
+	x.client.setCall(r.conn)
+	if err == nil && !r.conn.Reused {
+		x.client.enter(dialing)
+		err = r.conn.Connect()
 	}
+	if err != nil {
+		return x.client.causeOr(errUnreachable.at(x.upstream, err))
+	}
+	// The reply's head takes on the server's settings, so that no field is added to it.
+	x.ctx.Response.Header.CopyTo(&r.conn.Reply)
 	return nil
 }
 
 // send writes the request, and reports whether the upstream took all of it.
 // Its fault is the client's.
-func (x *exchange) send(conn *upstream.Conn) (whole bool, _ *fault) {
-	if x.event.Dialect == nil {
-		return x.stream(conn)
+func (x *exchange) send(conn *upstream.Conn) (sentWhole bool, _ *fault) {
+	x.client.enter(sending)
+	switch {
+	case x.event.Dialect == nil:
+		return x.upload(conn)
+	case len(x.fold.parts) > 0:
+		x.buildHead(conn, x.event.BytesOut)
+		return conn.Send(x.fold.parts...) == nil, nil
 	}
-	parts, length := x.fold.parts, x.event.BytesOut
-	if len(parts) == 0 {
-		parts, length = [][]byte{x.body.raw}, len(x.body.raw)
-	}
-	head := x.requestHead(length)
-	defer x.keepScratch(head)
-	x.enter(sending)
-	return conn.Send(head, parts...) == nil, nil
+	x.buildHead(conn, len(x.body.raw))
+	return conn.Send(x.body.raw) == nil, nil
 }
 
-// stream passes on a body that is no conversation, piece by piece.
-func (x *exchange) stream(conn *upstream.Conn) (whole bool, _ *fault) {
-	if f := x.inviteBody(); f != nil {
-		return false, f
+// upload passes on a request that is no conversation, piece by piece.
+func (x *exchange) upload(conn *upstream.Conn) (sentWhole bool, _ *fault) {
+	length := x.header.ContentLength()
+	x.buildHead(conn, length)
+	if conn.Send() != nil {
+		return false, nil
 	}
-	in := &x.conn.Body
-	head := x.requestHead(x.header.ContentLength())
-	defer x.keepScratch(head)
-	buf := x.proxy.buffers.Get(firstBuffer)
-	defer x.proxy.buffers.Put(buf)
-
-	piece, err := in.Arrived()
-	for {
+	if !x.hasBody() {
+		return true, nil
+	}
+	var out io.Writer = conn
+	if length == upstream.Chunked {
+		out = httputil.NewChunkedWriter(conn)
+	}
+	piece := make([]byte, 32<<10)
+	for x.client.unread {
+		n, err := x.readBody(piece)
 		if err != nil && !errors.Is(err, io.EOF) {
 			return false, x.unreadable(err)
 		}
-		x.event.BytesIn += len(piece)
-		x.event.BytesOut = x.event.BytesIn
-		x.enter(sending)
-		if conn.SendPiece(head, piece, in.Length() == wire.Chunked, in.Done()) != nil {
+		x.event.BytesIn += n
+		x.event.BytesOut += n
+		x.client.enter(sending)
+		if _, err := out.Write(piece[:n]); err != nil {
 			return false, nil
 		}
-		if in.Done() {
-			return true, nil
+	}
+	if length == upstream.Chunked {
+		_, err := io.WriteString(conn, "0\r\n\r\n")
+		return err == nil, nil
+	}
+	return true, nil
+}
+
+// buildHead makes the head that goes upstream, for a body of the given length.
+func (x *exchange) buildHead(conn *upstream.Conn, length int) {
+	conn.StartRequest(x.header.Method(), x.path, x.query, len(x.header.Peek("Authorization")) > 0)
+	out := &conn.Request
+	oneHop := hopByHop(x.header.PeekAll("Connection"))
+	for name, value := range x.header.AllInOrder() {
+		if x.passesOn(name) && !slices.Contains(oneHop, string(name)) {
+			out.AddBytesKV(name, value)
 		}
-		x.enter(receiving)
-		var n int
-		n, err = in.Read(buf[:cap(buf)])
-		head, piece = nil, buf[:n]
+	}
+	if x.event.Dialect != nil {
+		out.Set("Accept-Encoding", "identity") // so that usage can be read
+	} else if x.wantsWebSocket() {
+		out.Set("Connection", "Upgrade")
+		out.Set("Upgrade", "websocket")
+	}
+	out.AddBytesV("Via", x.proxy.via)
+	if length == upstream.Chunked {
+		out.Set("Transfer-Encoding", "chunked")
+	} else if length >= 0 {
+		out.Set("Content-Length", strconv.Itoa(length))
 	}
 }
 
-// requestHead spells the head that goes upstream, for a body of the given length.
-func (x *exchange) requestHead(length int) []byte {
-	in := x.header
-	conversation, changed := x.event.Dialect != nil, len(x.fold.parts) > 0
-	head := x.upstream.AppendStart(x.scratch[:0], in.Method(), x.path, x.query, len(in.Peek("Authorization")) > 0)
+// passesOn reports whether an end-to-end field of the request goes upstream as it came.
+func (x *exchange) passesOn(name []byte) bool {
+	switch string(name) {
+	case "Host", "Expect", "Content-Length":
+		return false
+	case "Accept-Encoding":
+		return x.event.Dialect == nil
+	case "Content-Encoding", "Content-Md5", "Content-Digest", "Repr-Digest", "Digest":
+		return len(x.fold.parts) == 0 // these describe the bytes that came
+	}
+	return !bytes.HasPrefix(name, []byte(ownHeaders))
+}
 
-	connection := in.PeekAll("Connection")
-	for name, value := range in.AllInOrder() {
-		switch string(name) {
-		case "Host", "Expect":
-			continue
-		case "Accept-Encoding":
-			if conversation {
-				continue
-			}
-		case "Content-Encoding", "Content-Md5", "Content-Digest", "Repr-Digest", "Digest":
-			if changed { // these describe the bytes that came
-				continue
-			}
-		}
-		if !hasPrefix(name, ownHeaders) && !wire.HopByHop(name, connection) {
-			head = wire.AppendField(head, name, value)
+// hopByHopFields are meant for one connection only (RFC 9110, section 7.6.1).
+var hopByHopFields = []string{
+	"Connection", "Keep-Alive", "Te", "Upgrade",
+	"Proxy-Connection",                          // never standard, still sent
+	"Proxy-Authenticate", "Proxy-Authorization", // between a client and its proxy
+	"Transfer-Encoding", "Trailer", // each hop frames the body itself
+}
+
+// hopByHop returns those fields, and the ones that a message's Connection fields name.
+func hopByHop(connection [][]byte) []string {
+	names := slices.Clip(hopByHopFields)
+	for _, list := range connection {
+		for name := range strings.SplitSeq(string(list), ",") {
+			names = append(names, http.CanonicalHeaderKey(strings.TrimSpace(name)))
 		}
 	}
-	if conversation {
-		head = wire.AppendField(head, "Accept-Encoding", "identity") // so that usage can be read
-	} else if x.wantsWebSocket() {
-		head = append(head, webSocketFields...)
-	}
-	head = wire.AppendField(head, "Via", x.proxy.via)
-	return wire.EndHead(wire.AppendFraming(head, length))
+	return names
 }
 
 // awaitHead reads up to the final reply's head, and passes on interim ones.
 func (x *exchange) awaitHead(conn *upstream.Conn) error {
-	x.enter(awaitingHead)
+	x.client.enter(awaitingHead)
 	for {
 		if err := conn.ReadReply(); err != nil {
 			return err
 		}
-		status := conn.Head.StatusCode()
+		status := conn.Reply.StatusCode()
 		if status == http.StatusSwitchingProtocols && !x.wantsWebSocket() {
-			conn.Spoil()
 			return upstream.ErrBadReply
 		}
 		if !conn.Interim() {
 			return nil
 		}
-		// The client has had its 100 from inviteBody. The header deadline runs on.
-		if status != http.StatusContinue && x.header.IsHTTP11() && x.conn.Send(wire.EndHead(x.replyFields(conn))) != nil {
-			x.abort(errClientLeft)
+		// The client has had its 100 from the server.
+		if status != http.StatusContinue && x.header.IsHTTP11() {
+			keepEndToEnd(&conn.Reply)
+			_, _ = conn.Reply.WriteTo(x.client) // a failure aborts the call
 		}
 	}
 }

@@ -27,8 +27,11 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// fasthttp keeps one goroutine per process to refresh its Date header.
-	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/valyala/fasthttp.updateServerDate.func1"))
+	// These goroutines of fasthttp's end only after a long sleep, or never.
+	goleak.VerifyTestMain(m,
+		goleak.IgnoreAnyFunction("github.com/valyala/fasthttp.updateServerDate.func1"),
+		goleak.IgnoreAnyFunction("github.com/valyala/fasthttp.(*workerPool).Start.func2"),
+		goleak.IgnoreAnyFunction("github.com/valyala/fasthttp.(*HostClient).connsCleaner"))
 }
 
 // patience bounds every wait for something that must happen.

@@ -3,6 +3,7 @@ package fastproxy
 import (
 	"bytes"
 	"slices"
+	"strings"
 )
 
 // credentialHeaders are the headers that carry a provider's key.
@@ -36,7 +37,7 @@ var hostOwners = map[string]string{
 // issuer returns the company that issued a key, or "" if its form does not say.
 func issuer(key []byte) string {
 	for _, form := range keyForms {
-		if hasPrefix(key, form.prefix) {
+		if bytes.HasPrefix(key, []byte(form.prefix)) {
 			return form.company
 		}
 	}
@@ -85,7 +86,7 @@ func (x *exchange) keysBelong(named bool) bool {
 
 // looksGoogle reports whether the request is for Gemini or Vertex, whose paths start with /v1 too.
 func (x *exchange) looksGoogle() bool {
-	return len(x.header.Peek("X-Goog-Api-Key")) > 0 || hasPrefix(x.path, "/v1/projects/") ||
-		bytes.Contains(x.query, []byte("key=AIza")) ||
-		bytes.HasSuffix(x.path, []byte(":generateContent")) || bytes.HasSuffix(x.path, []byte(":streamGenerateContent"))
+	return len(x.header.Peek("X-Goog-Api-Key")) > 0 || strings.HasPrefix(x.path, "/v1/projects/") ||
+		strings.Contains(x.query, "key=AIza") ||
+		strings.HasSuffix(x.path, ":generateContent") || strings.HasSuffix(x.path, ":streamGenerateContent")
 }

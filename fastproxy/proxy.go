@@ -5,7 +5,6 @@ package fastproxy
 import (
 	"context"
 	"crypto/rand"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,6 +13,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/valyala/fasthttp"
 
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy/dump"
@@ -24,6 +25,7 @@ import (
 // Proxy is one proxy. Serve starts it and Shutdown ends it.
 type Proxy struct {
 	config    Config
+	server    *fasthttp.Server
 	upstreams map[string]*upstream.Upstream
 	// names lists the upstreams in order, the three that every proxy has included.
 	names      []string
@@ -59,6 +61,7 @@ func New(config Config) (*Proxy, error) {
 		stopping:  make(chan struct{}),
 		stopped:   make(chan struct{}),
 	}
+	p.server = p.newServer()
 	var err error
 	for name, baseURL := range config.Upstreams {
 		if err := checkUpstreamName(name); err != nil {
@@ -94,40 +97,27 @@ func (p *Proxy) Serve(listener net.Listener) error {
 	}
 	p.listeners = append(p.listeners, listener)
 	p.mu.Unlock()
-	defer p.forget(listener)
 	p.startWatchdog.Do(func() { go p.watchdog() })
 
-	for {
-		conn, err := listener.Accept()
-		if errors.Is(err, net.ErrClosed) || err != nil && p.isStopping() {
-			return nil
-		}
-		if err != nil {
-			// Out of descriptors, most likely. Those that are open carry on.
-			p.config.Log.Warn("cannot accept a connection", "error", err)
-			time.Sleep(sweepInterval)
-			continue
-		}
-		if p.config.TLS != nil {
-			conn = tls.Server(conn, p.config.TLS)
-		}
-		c := newClient(p, conn)
-		p.mu.Lock()
-		p.clients[c] = struct{}{}
-		p.mu.Unlock()
-		go c.serve()
-	}
-}
-
-func (p *Proxy) forget(listener net.Listener) {
+	err := p.server.Serve(clientListener{listener, p})
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.listeners = slices.DeleteFunc(p.listeners, func(l net.Listener) bool { return l == listener })
+	return err
+}
+
+func (p *Proxy) forget(c *client) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.clients, c)
 }
 
 // Shutdown closes the listeners and the idle connections, and waits for the
 // requests under way. If ctx ends first it breaks them off and returns ctx's
 // error. Every event has been observed when it returns.
+//
+// The server's own Shutdown is not used: it closes an idle connection at once,
+// though a request may be on its way, and it cannot break off a stream.
 func (p *Proxy) Shutdown(ctx context.Context) error {
 	p.mu.Lock()
 	if !p.isStopping() {
@@ -146,9 +136,9 @@ func (p *Proxy) Shutdown(ctx context.Context) error {
 	}
 	var err error
 	for {
-		clients, _ := p.snapshot(nil)
+		clients, _ := p.listClients()
 		for _, c := range clients {
-			if c.phase() > lingering && c.cause.Load() == nil {
+			if c.phase().busy() && c.cause.Load() == nil {
 				err = ctx.Err()
 			}
 			c.abort(errShutdown)
@@ -170,9 +160,9 @@ func (p *Proxy) isStopping() bool {
 	}
 }
 
-// snapshot appends the clients to a list, and says whether more may come.
-func (p *Proxy) snapshot(clients []*client) (_ []*client, accepting bool) {
+// listClients returns the open connections, and says whether more may come.
+func (p *Proxy) listClients() (_ []*client, accepting bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return slices.AppendSeq(clients, maps.Keys(p.clients)), len(p.listeners) > 0
+	return slices.Collect(maps.Keys(p.clients)), len(p.listeners) > 0
 }

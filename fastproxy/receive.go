@@ -3,10 +3,10 @@ package fastproxy
 import (
 	"errors"
 	"io"
-	"runtime"
 	"time"
 
-	"cliffproxy/fastproxy/internal/wire"
+	"cliffproxy/fastproxy/internal/socket"
+	"cliffproxy/fastproxy/internal/upstream"
 )
 
 const (
@@ -25,6 +25,8 @@ type body struct {
 	raw []byte // as it came
 	// decoded is nil unless raw was compressed.
 	decoded []byte
+	// received counts the bytes read from the client, of an upload too.
+	received int
 }
 
 func (b *body) plain() []byte {
@@ -38,37 +40,21 @@ func (b *body) plain() []byte {
 // sees it grow, and recognises the known messages while the rest arrives.
 func (x *exchange) receive() *fault {
 	x.openFold()
-	in := &x.conn.Body
-	if in.Length() > x.proxy.config.MaxBody {
-		return x.tooLarge()
+	length := x.header.ContentLength()
+	if length > 0 {
+		x.body.raw = x.proxy.buffers.Advance(length)
 	}
-	if in.Length() > 0 {
-		x.body.raw = x.proxy.buffers.Advance(in.Length())
-	}
-	if f := x.inviteBody(); f != nil {
-		return f
-	}
-
 	encoding := contentCoding(x.header.ContentEncoding())
-	for !in.Done() {
-		x.enter(receiving)
-		raw := x.body.raw
-		n, err := in.Read(raw[len(raw):min(len(raw)+readStep, cap(raw))])
-		x.body.raw = raw[:len(raw)+n]
-		x.enter(working)
-
-		switch {
-		case err != nil && !errors.Is(err, io.EOF):
+	for x.client.unread {
+		f, err := x.readInto(&x.body.raw, x.readBody, length)
+		if f != nil {
+			return f
+		}
+		if err != nil && !errors.Is(err, io.EOF) {
 			return x.unreadable(err)
-		case len(x.body.raw) > x.proxy.config.MaxBody:
-			return x.tooLarge()
-		case in.Done():
-		case n == 0:
-			if f := x.grow(&x.body.raw, in.Length()); f != nil {
-				return f
-			}
-		case encoding == "":
-			x.feedFold()
+		}
+		if x.client.unread && encoding == "" {
+			x.guard(func() { x.fold.request.Feed(x.body.raw) })
 		}
 	}
 	x.received = time.Now()
@@ -78,35 +64,52 @@ func (x *exchange) receive() *fault {
 	return nil
 }
 
-// inviteBody tells a client that waits for leave to send its body.
-func (x *exchange) inviteBody() *fault {
-	if x.conn.Body.Done() || len(x.header.Peek("Expect")) == 0 || !x.header.IsHTTP11() {
-		return nil
-	}
-	x.enter(delivering)
-	if x.conn.Send([]byte("HTTP/1.1 100 Continue\r\n\r\n")) != nil {
-		return x.blame(errClientLeft)
-	}
-	return nil
+func (x *exchange) hasBody() bool {
+	length := x.header.ContentLength()
+	return length > 0 || length == upstream.Chunked
 }
 
-// grow doubles a buffer of the body that has more to take, within the limits.
-// expected is the length that it will reach, if that is known.
-func (x *exchange) grow(buf *[]byte, expected int) *fault {
-	size := max(2*cap(*buf), firstBuffer)
-	if expected > cap(*buf) {
-		size = min(size, expected)
+// readBody reads the request's body from the client, under its timeout.
+func (x *exchange) readBody(p []byte) (int, error) {
+	x.client.enter(receiving)
+	defer x.client.enter(working)
+	n, err := x.ctx.RequestBodyStream().Read(p)
+	x.body.received += n
+	if errors.Is(err, io.EOF) && x.body.received < x.header.ContentLength() {
+		return n, io.ErrUnexpectedEOF
 	}
-	return x.resize(buf, size)
+	x.client.unread = !errors.Is(err, io.EOF)
+	return n, err
 }
 
+// readInto adds one read to a buffer of the body, which it enlarges when full.
+// expected is the length that the buffer will reach, if that is above 0. The
+// fault is for a limit, and the error is the read's.
+func (x *exchange) readInto(buf *[]byte, read func([]byte) (int, error), expected int) (*fault, error) {
+	have := len(*buf)
+	if have == cap(*buf) {
+		size := max(2*have, firstBuffer)
+		if expected > have {
+			size = min(size, expected)
+		}
+		if f := x.resize(buf, size); f != nil {
+			return f, nil
+		}
+	}
+	n, err := read((*buf)[have:min(have+readStep, cap(*buf))])
+	*buf = (*buf)[:have+n]
+	if len(*buf) > x.proxy.config.MaxBody {
+		return x.tooLarge(), nil
+	}
+	return nil, err
+}
+
+// resize moves a buffer of the body to a larger one, within the limits.
 func (x *exchange) resize(buf *[]byte, size int) *fault {
-	limit := x.proxy.config.MaxBody
+	// One byte past the limit tells a body that is too large from one that just fits.
+	limit := x.proxy.config.MaxBody + 1
 	if cap(*buf) >= limit {
 		return x.tooLarge()
-	}
-	if size > wire.QuickBytes {
-		runtime.Gosched() // wakes another thread to serve the other connections meanwhile
 	}
 	larger := x.proxy.buffers.Wait(min(size, limit), cap(x.body.raw)+cap(x.body.decoded), memoryPatience)
 	if larger == nil {
@@ -120,20 +123,18 @@ func (x *exchange) tooLarge() *fault {
 	return errTooLarge.with("it is over %d bytes, as sent or decoded; raise --max-body", x.proxy.config.MaxBody)
 }
 
-// unreadable is the fault for an error in reading the request's body.
+// unreadable is the fault for an error in reading the request. The error may quote it, so it is not shown.
 func (x *exchange) unreadable(err error) *fault {
-	if errors.Is(err, wire.ErrBadChunk) {
-		return errMalformed.with("%v", err)
+	if errors.Is(err, io.ErrUnexpectedEOF) || socket.HungUp(x.client.socket) {
+		return x.client.causeOr(errClientLeft)
 	}
-	return x.blame(errClientLeft)
+	return x.client.causeOr(errMalformed)
 }
 
 // releaseRequest gives back all that holds the request's body.
 func (x *exchange) releaseRequest() {
-	if x.proxy.dumps != nil && x.fold.read {
-		x.proxy.survive("writing a debug file", x.dump)
-	}
-	x.closeFold()
+	x.guard(func() { x.fold.request.Close() })
+	x.fold = fold{}
 	x.proxy.buffers.Put(x.body.raw)
 	x.proxy.buffers.Put(x.body.decoded)
 	x.body = body{}

@@ -58,7 +58,8 @@ func (r *recovery) learn(failure codec.Failure, sentTokens int) string {
 		trial.Budget = max(1, int(budget))
 		return RecoveryOverflow
 	case failure.Kind == codec.TooLarge && !trial.Compact:
-		trial.Compact, trial.DropImages = trial.DropImages, true
+		trial.Compact = trial.DropImages // images go first, and a second refusal costs a compaction
+		trial.DropImages = true
 		return RecoveryTooLarge
 	case failure.Kind == codec.Invalid || failure.Kind == codec.BoundThinking:
 		*trial = summarize.Pin{Original: true}
@@ -80,13 +81,15 @@ func (x *exchange) replay(first, latest *reply) (*reply, *fault) {
 		x.event.Recoveries = append(x.event.Recoveries, Recovery{Kind: kind})
 		// A failure with another cause, such as a reset or a rate limit, is the
 		// client's to know: it retries those, and would not retry the first answer.
-		if f := x.forward(latest); f != nil && tried.trial.Original {
+		f := x.forward(latest)
+		if f != nil && tried.trial.Original {
 			break
-		} else if f != nil {
+		}
+		if f != nil {
 			return nil, f
 		}
 		if !latest.refused() {
-			x.keep(tried.trial)
+			x.commitPin(tried.trial)
 		} else if latest.failure.Kind != codec.OtherFailure || tried.trial.Original {
 			continue
 		}
@@ -100,7 +103,7 @@ func (x *exchange) replay(first, latest *reply) (*reply, *fault) {
 
 // remedy folds the request under the next remedy that gives a new body.
 func (x *exchange) remedy(tried *recovery, failure codec.Failure) string {
-	x.enter(working)
+	x.client.enter(working)
 	for x.fold.request != nil {
 		kind := tried.learn(failure, x.event.Fold.SentTokens)
 		if kind == "" {
@@ -115,7 +118,7 @@ func (x *exchange) remedy(tried *recovery, failure codec.Failure) string {
 	return ""
 }
 
-func (x *exchange) keep(trial summarize.Pin) {
+func (x *exchange) commitPin(trial summarize.Pin) {
 	// The pin holds all that was tried, unless the original took its place.
 	sinceOriginal := !trial.Original
 	for i := range x.event.Recoveries {

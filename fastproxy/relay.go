@@ -1,126 +1,152 @@
 package fastproxy
 
 import (
+	"errors"
 	"io"
+	"net"
 	"net/http"
+
+	"github.com/valyala/fasthttp"
 
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy/internal/upstream"
-	"cliffproxy/fastproxy/internal/wire"
 )
 
-// relay passes the reply on, each read at once and from where it was read.
+// relay hands the upstream's reply to the server.
 func (x *exchange) relay(r *reply) *fault {
-	if cause := x.cause.Load(); cause != nil {
+	if cause := x.client.cause.Load(); cause != nil {
 		return cause
 	}
-	x.attend(r.conn, nil)
+	x.answer = r
+	x.client.setCall(r.conn)
 	x.proxy.openStreams.Add(1)
-	defer x.proxy.openStreams.Add(-1)
-	x.event.Status = r.conn.Head.StatusCode()
-	if x.event.Status == http.StatusSwitchingProtocols {
-		return x.tunnel(r.conn)
-	}
+	x.event.Status = r.conn.Reply.StatusCode()
+	response := &x.ctx.Response
+	r.conn.Reply.CopyTo(&response.Header)
+	keepEndToEnd(&response.Header)
 
-	defer func() { x.event.Usage = r.watcher.Usage() }()
-	in := &r.conn.Body
-	head, chunked := x.replyHead(r.conn)
-	piece, broken := r.held, r.broken
-	if piece == nil && broken == nil {
-		piece, broken = in.Arrived()
-	}
-	// A stream's events come too far apart to find anything in the cache, so
-	// the loop keeps to the connections and the watcher.
-	for c, out := x.client, x.conn; ; piece, broken = in.Next() {
-		c.enter(delivering)
-		if out.SendPiece(head, piece, chunked, in.Done()) != nil {
-			return x.cutShort(r, errClientLeft)
-		}
-		if head == nil || r.held == nil {
-			r.watch(piece)
-		}
-		if head != nil {
-			x.keepScratch(head)
-			x.proxy.buffers.Put(r.held)
-			head, r.held = nil, nil
-			x.releaseRequest() // a stream can last minutes, and nothing is replayed now
-		}
-		if broken != nil {
-			return x.cutShort(r, errBrokeOff.at(x.upstream, broken))
-		}
-		if in.Done() {
-			x.noteEnding(r)
-			return nil
-		}
-		c.enter(awaitingBody)
-	}
-}
-
-// cutShort is the fault for a reply that did not reach its end. Some clients
-// hang up as soon as they have the last event, and that is none.
-func (x *exchange) cutShort(r *reply, seen *fault) *fault {
-	f := x.blame(seen)
-	if f == errClientLeft && r.watcher.Ending() != codec.Unfinished {
-		x.closing = true
-		x.noteEnding(r)
-		return nil
-	}
-	return f
-}
-
-// replyHead spells the head that the client gets, and says if the body is chunked.
-func (x *exchange) replyHead(conn *upstream.Conn) (head []byte, chunked bool) {
-	head = x.replyFields(conn)
-	length := conn.Head.ContentLength()
+	length := r.conn.Reply.ContentLength()
 	switch {
-	case x.event.Status == http.StatusNoContent:
-	case length >= 0:
-		head = wire.AppendFraming(head, length)
-	case !conn.Bodiless() && x.header.IsHTTP11():
-		head, chunked = wire.AppendFraming(head, wire.Chunked), true
+	case x.event.Status == http.StatusSwitchingProtocols:
+		response.Header.Set("Connection", "Upgrade")
+		response.Header.Set("Upgrade", "websocket")
+		x.takeOver(x.tunnel)
+	case r.conn.Complete() && len(r.held) == 0: // there is no body
+	case length < 0 && !x.header.IsHTTP11(): // the server would send chunks, which HTTP/1.0 lacks
+		x.takeOver(func(client net.Conn) { _, _ = x.copyReply(client) })
+	default:
+		// The head waits for the body only if that is at hand.
+		atHand := r.conn.Complete() || r.conn.Arrived()
+		response.ImmediateHeaderFlush = !atHand
+		response.SetBodyStream(replyBody{x: x, direct: length >= 0 && !atHand}, max(length, upstream.Chunked))
 	}
-	if x.closing = x.closesAfterReply(); x.closing {
-		head = wire.AppendField(head, "Connection", "close")
-	}
-	return wire.EndHead(head), chunked
+	return nil
 }
 
-func (x *exchange) closesAfterReply() bool {
-	return x.closing || !x.conn.Body.Done() || x.proxy.isStopping()
+// keepEndToEnd removes from a reply's head all that concerns the upstream's connection.
+func keepEndToEnd(head *fasthttp.ResponseHeader) {
+	head.SetProtocol([]byte("HTTP/1.1"))
+	for _, name := range hopByHop(head.PeekAll("Connection")) {
+		head.Del(name)
+	}
 }
 
-// replyFields spells a reply's first line and its end-to-end fields.
-func (x *exchange) replyFields(conn *upstream.Conn) []byte {
-	head := wire.AppendStatus(x.scratch[:0], conn.Head.StatusCode(), conn.Head.StatusMessage())
-	connection := conn.Head.PeekAll("Connection")
-	for name, value := range conn.Head.All() {
-		if !wire.HopByHop(name, connection) {
-			head = wire.AppendField(head, name, value)
+// takeOver sends the reply's head itself, and then gives the connection to send, which is its last user.
+func (x *exchange) takeOver(send func(client net.Conn)) {
+	x.ctx.HijackSetNoResponse(true)
+	x.ctx.Hijack(func(client net.Conn) {
+		if _, err := x.ctx.Response.Header.WriteTo(client); err == nil {
+			send(client)
 		}
-	}
-	return head
+	})
 }
 
-const webSocketFields = "Connection: Upgrade\r\nUpgrade: websocket\r\n"
+// replyBody is the body stream of a relayed reply. As a fasthttp.BodyWriterTo
+// it runs on the connection's goroutine, and each write is a chunk that goes out at once.
+type replyBody struct {
+	x *exchange
+	// direct bypasses the server's buffer, which holds back a body of known length.
+	direct bool
+}
+
+func (replyBody) SupportsBodyWriteTo() bool { return true }
+
+func (replyBody) Read([]byte) (int, error) { return 0, errors.ErrUnsupported }
+
+func (b replyBody) WriteTo(w io.Writer) (int64, error) {
+	if b.direct {
+		w = b.x.client
+	}
+	return b.x.copyReply(w)
+}
+
+// copyReply passes the reply's body on, each read at once.
+func (x *exchange) copyReply(w io.Writer) (written int64, err error) {
+	r := x.answer
+	x.client.enter(awaitingBody)
+	survived := x.proxy.survive("relaying a reply", func() {
+		n, _ := w.Write(r.held) // a failed write aborts the client
+		written += int64(n)
+		r.held = nil
+		for !r.conn.Complete() && r.err == nil && x.client.cause.Load() == nil {
+			if !r.conn.Arrived() {
+				x.releaseRequest() // the wait can last minutes, and nothing is replayed now
+			}
+			n, _ = w.Write(r.next())
+			written += int64(n)
+		}
+	})
+	if !survived {
+		x.client.abort(errPanic)
+	}
+	if r.conn.Complete() {
+		return written, nil
+	}
+	if !x.header.IsHTTP11() {
+		x.client.reset()
+	}
+	return written, io.ErrUnexpectedEOF
+}
 
 // tunnel carries a WebSocket both ways, until either side ends it.
-func (x *exchange) tunnel(conn *upstream.Conn) *fault {
-	conn.Spoil()
-	x.closing = true
-	x.enter(delivering)
-	if x.conn.Send(wire.EndHead(append(x.replyFields(conn), webSocketFields...))) != nil {
-		return x.blame(errClientLeft)
-	}
-	x.enter(working)
+func (x *exchange) tunnel(client net.Conn) {
+	conn := x.answer.conn
+	x.client.enter(working)
 	sent := make(chan struct{})
 	go func() {
 		defer close(sent)
-		_, _ = io.Copy(conn, x.conn)
-		conn.Abort()
+		_, _ = io.Copy(conn, client)
+		conn.Close()
 	}()
-	_, _ = io.Copy(x.conn, conn)
-	x.conn.Close()
-	conn.Abort()
+	_, _ = io.Copy(client, conn)
+	x.client.socket.Close()
+	conn.Close()
 	<-sent
-	return x.cause.Load()
+}
+
+// The reasons for a reply that has a successful status and holds no answer.
+const (
+	reasonErrorInReply = "the provider reported an error in its reply"
+	reasonUnfinished   = "the provider's reply ended early"
+)
+
+// noteEnding records how a relayed reply ended. One that was relayed whole may
+// still hold no answer, and then the request has failed and saves nothing.
+func (x *exchange) noteEnding() {
+	r := x.answer
+	x.event.Usage = r.watcher.Usage()
+	ending := r.watcher.Ending()
+	cause := x.client.cause.Load()
+	// Some clients hang up as soon as they have the last event, and that is no failure.
+	hadAll := cause == errClientLeft && r.watched && ending != codec.Unfinished
+	switch {
+	case cause != nil && !hadAll:
+		x.fail(cause)
+	case r.err != nil && !hadAll:
+		x.fail(errBrokeOff.at(x.upstream, r.err))
+	case r.watched && ending == codec.Errored:
+		x.setOutcome(Failed, reasonErrorInReply)
+	case r.watched && ending == codec.Unfinished:
+		x.setOutcome(Failed, reasonUnfinished)
+	}
 }

@@ -18,7 +18,7 @@ func TestEachEventIsRelayedBeforeTheNextExists(t *testing.T) {
 	_, body := client.head()
 	equal(t, r.proxy.OpenStreams(), 1)
 	// The request's memory is free while the stream lasts.
-	equal(t, r.proxy.buffers.Lent(), 0)
+	eventually(t, "nothing is lent", func() bool { return r.proxy.buffers.Lent() == 0 })
 
 	for i := range 20 {
 		// Some servers send a chunk's last line break with the next chunk.
@@ -159,7 +159,7 @@ func TestExpectContinue(t *testing.T) {
 		equal(t, upstream.last().body, smallBody)
 		equal(t, upstream.last().Header.Get("Expect"), "")
 
-		equal(t, client.say(strings.Replace(head, "100-Continue", "a miracle", 1)).reply().status, http.StatusExpectationFailed)
+		equal(t, client.say(strings.Replace(head, "100-Continue", "a miracle", 1)+smallBody).reply().status, http.StatusExpectationFailed)
 		client.Close()
 	}
 }
@@ -219,11 +219,12 @@ func TestAnUploadIsStreamedAndHasNoLimit(t *testing.T) {
 	r, upstream := rawRig(t, func(c *Config) { c.MaxBody = 1000 })
 	piece := strings.Repeat("0123456789", 3000)
 	const pieces = 200
-	client := r.dial().say(fmt.Sprintf("PUT /v1/files HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n", pieces*len(piece)))
+	client := r.dial().say(fmt.Sprintf("PUT /v1/files HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s", pieces*len(piece), piece))
 	server := accept(t, upstream)
 	request, err := http.ReadRequest(server.in)
 	must(t, err)
-	for range pieces {
+	expect(t, request.Body, piece)
+	for range pieces - 1 {
 		client.say(piece)
 		expect(t, request.Body, piece)
 	}

@@ -1,9 +1,7 @@
 package fastproxy
 
 import (
-	"errors"
 	"net/http"
-	"os"
 	"time"
 
 	"cliffproxy/codec"
@@ -22,10 +20,10 @@ const (
 // reply is an upstream's answer, of which the client has seen nothing yet.
 type reply struct {
 	conn *upstream.Conn
-	// held is the start of the body, in a buffer from the pool.
+	// held is the start of the body, read to see whether it is a refusal.
 	held []byte
-	// broken is the error that ended the holding, if one did.
-	broken error
+	// err is the error that broke the body off, if one did.
+	err error
 
 	failure codec.Failure
 	// watched is set where the body can tell of usage.
@@ -35,12 +33,13 @@ type reply struct {
 
 // refused reports whether the provider turned the request down.
 func (r *reply) refused() bool {
-	return r.conn.Head.StatusCode() >= http.StatusMultipleChoices || r.watcher.Opening() == codec.FailedEarly
+	return r.conn.Reply.StatusCode() >= http.StatusMultipleChoices || r.watcher.Opening() == codec.FailedEarly
 }
 
 // examine holds back a reply that may be a refusal, and classifies it.
 func (x *exchange) examine(r *reply) {
-	d, head := x.event.Dialect, &r.conn.Head
+	d := x.event.Dialect
+	head := &r.conn.Reply
 	if d == nil {
 		return
 	}
@@ -54,7 +53,8 @@ func (x *exchange) examine(r *reply) {
 		x.hold(r, errorHold)
 		r.failure = x.proxy.classifier.Classify(status, decodeError(head.ContentEncoding(), r.held))
 	case r.watched && d.FailsInStream() && x.fold.settings.Mode == summarize.On:
-		if x.hold(r, streamHold); r.watcher.Opening() == codec.FailedEarly {
+		x.hold(r, streamHold)
+		if r.watcher.Opening() == codec.FailedEarly {
 			r.failure = x.proxy.classifier.ClassifyStream(r.held)
 		}
 	}
@@ -63,40 +63,28 @@ func (x *exchange) examine(r *reply) {
 // hold reads the body until it ends, a stream shows how it opens, or the
 // bounds of time and size are reached.
 func (x *exchange) hold(r *reply, patience time.Duration) {
-	x.enter(awaitingBody)
-	in := &r.conn.Body
-	piece, err := in.Arrived()
-	for timed := false; ; piece, err = in.Next() {
-		r.held = x.proxy.buffers.Append(r.held, piece)
-		r.watch(piece)
-		if err != nil || in.Done() || len(r.held) >= maxHeld || r.watcher.Opening() != codec.Undecided {
-			if timed {
-				_ = r.conn.SetReadDeadline(time.Time{})
-			}
-			break
-		}
-		if !timed {
-			timed = r.conn.SetReadDeadline(time.Now().Add(patience)) == nil
-		}
-	}
-	if !errors.Is(err, os.ErrDeadlineExceeded) {
-		r.broken = err
+	x.client.enter(awaitingBody)
+	deadline := time.Now().Add(patience)
+	for !r.conn.Complete() && r.err == nil && len(r.held) < maxHeld && r.watcher.Opening() == codec.Undecided && r.conn.Await(deadline) {
+		r.held = append(r.held, r.next()...)
 	}
 }
 
-func (r *reply) watch(piece []byte) {
+// next reads a piece of the body, and shows it to the watcher.
+func (r *reply) next() []byte {
+	var piece []byte
+	piece, r.err = r.conn.Next()
 	if r.watched {
 		r.watcher.Feed(piece)
 	}
+	return piece
 }
 
-// releaseReply gives back a reply's connection and buffer.
+// releaseReply gives back a reply's connection.
 func (x *exchange) releaseReply(r *reply) {
-	if r.conn == nil {
-		return
+	if r.conn != nil {
+		x.client.setCall(nil)
+		r.conn.Release()
+		*r = reply{}
 	}
-	x.attend(nil, nil)
-	x.upstream.Release(r.conn)
-	x.proxy.buffers.Put(r.held)
-	*r = reply{}
 }

@@ -1,6 +1,7 @@
 package fastproxy
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"log/slog"
@@ -9,6 +10,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"cliffproxy/codec"
+	"cliffproxy/fastproxy/dump"
+	"cliffproxy/summarize"
 )
 
 // The headers in which clients name a session, and an agent within it.
@@ -21,38 +26,28 @@ const maxLabel = 128
 
 // label names the event's session and agent.
 func (x *exchange) label() {
-	var digits [16]byte
-	session := x.firstHeader(sessionHeaders)
-	if len(session) == 0 && x.event.Fold.Conversation != 0 {
-		session = strconv.AppendUint(digits[:0], x.event.Fold.Conversation, 16)
+	x.event.Session = x.firstHeader(sessionHeaders)
+	if x.event.Session == "" && x.event.Fold.Conversation != 0 {
+		x.event.Session = strconv.FormatUint(x.event.Fold.Conversation, 16)
 	}
-	x.event.Session = intern(&x.session, session)
-	if agent := intern(&x.agent, x.firstHeader(agentHeaders)); agent != x.event.Session {
+	if agent := x.firstHeader(agentHeaders); agent != x.event.Session {
 		x.event.Agent = agent
 	}
 }
 
-func (x *exchange) firstHeader(names []string) []byte {
+func (x *exchange) firstHeader(names []string) string {
 	for _, name := range names {
 		if value := x.header.Peek(name); len(value) > 0 {
-			return value
+			return strings.ToValidUTF8(string(value[:min(len(value), maxLabel)]), "?")
 		}
 	}
-	return nil
-}
-
-// intern returns a label as a string, and copies it only if it is not the last.
-func intern(last *string, label []byte) string {
-	if label = label[:min(len(label), maxLabel)]; string(label) != *last {
-		*last = strings.ToValidUTF8(string(label), "?")
-	}
-	return *last
+	return ""
 }
 
 // report hands the event to the observers and the log.
-func (x *exchange) report(f *fault) {
+func (x *exchange) report() {
 	e := &x.event
-	x.label()
+	f := x.fault
 	e.Duration = time.Since(e.Start)
 	for _, observer := range x.proxy.config.Observers {
 		x.proxy.survive("observing an event", func() { observer.Observe(e) })
@@ -80,6 +75,36 @@ func (x *exchange) report(f *fault) {
 		attrs = append(attrs, "detail", f.detail)
 	}
 	log.Log(context.Background(), level, "request", attrs...)
+}
+
+// dump writes the request's debug file. A failure there fails no request.
+func (x *exchange) dump() {
+	e := &x.event
+	file := dump.File{
+		Time: e.Start.UTC().Truncate(time.Microsecond), Dialect: e.Dialect.Name, Path: x.path,
+		Model: e.Model, Session: e.Session, Agent: e.Agent, Outcome: string(e.Outcome), Reason: e.Reason,
+	}
+	secrets := append(x.keys(), x.header.Peek(TokenHeader))
+	file.Before = codec.Redact(x.body.plain(), secrets)
+	file.After = codec.Redact(bytes.Join(x.foldedParts(), nil), secrets)
+	if err := x.proxy.dumps.Write(file); err != nil {
+		x.proxy.config.Log.Warn("cannot write a debug file", "error", err)
+	}
+}
+
+// foldedParts is the body that was sent or, in shadow mode, would have been.
+func (x *exchange) foldedParts() [][]byte {
+	parts := x.fold.parts
+	settings := x.fold.settings
+	if settings.Mode == summarize.Shadow {
+		settings.Mode = summarize.On
+		x.guard(func() {
+			if result, err := x.fold.request.Rewrite(&settings, summarize.Pin{}); err == nil {
+				parts = result.Parts
+			}
+		})
+	}
+	return parts
 }
 
 // survive runs a task and reports whether it ended without a panic.

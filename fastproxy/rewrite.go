@@ -1,6 +1,7 @@
 package fastproxy
 
 import (
+	"bytes"
 	"errors"
 
 	"cliffproxy/codec"
@@ -43,34 +44,28 @@ func (x *exchange) guard(call func()) {
 
 func (x *exchange) openFold() {
 	// A pin holds for one caller at one upstream.
-	caller := append(append(append(x.scratch[:0], x.event.Upstream...), '\n'), x.event.User...)
-	for _, name := range credentialHeaders {
-		caller = append(append(caller, '\n'), x.header.Peek(name)...)
-	}
+	caller := bytes.Join(append(x.keys(), []byte(x.event.Upstream), []byte(x.event.User)), []byte("\n"))
 	if !x.proxy.survive("rewriting a request", func() { x.fold.request = x.proxy.config.Engine.Open(x.event.Dialect, caller) }) {
 		x.abandonFold(reasonRewriteFailed)
 	}
-	x.keepScratch(caller)
-}
-
-func (x *exchange) feedFold() { x.guard(func() { x.fold.request.Feed(x.body.raw) }) }
-
-func (x *exchange) closeFold() {
-	x.guard(func() { x.fold.request.Close() })
-	x.fold = fold{}
 }
 
 func (x *exchange) abandonFold(reason string) {
 	x.guard(func() { x.fold.request.Close() })
-	x.fold.request, x.fold.parts = nil, nil
-	x.event.Outcome, x.event.Reason = Untouched, reason
-	x.event.BytesOut, x.event.Fold = x.event.BytesIn, summarize.Report{}
+	x.fold.request = nil
+	x.fold.parts = nil
+	x.setOutcome(Untouched, reason)
+	x.event.BytesOut = x.event.BytesIn
+	x.event.Fold = summarize.Report{}
 }
 
 // rewrite decides what goes upstream.
 func (x *exchange) rewrite() *fault {
-	e, body := &x.event, x.body.plain()
-	x.fold.read, e.BytesIn, e.BytesOut = true, len(body), len(body)
+	e := &x.event
+	body := x.body.plain()
+	x.fold.read = true
+	e.BytesIn = len(body)
+	e.BytesOut = len(body)
 
 	var err error
 	x.guard(func() {
@@ -119,20 +114,23 @@ func (x *exchange) refold(trial summarize.Pin) {
 		return
 	}
 	e := &x.event
-	x.fold.parts, e.Fold, e.BytesOut = result.Parts, result.Report, e.BytesIn
+	x.fold.parts = result.Parts
+	e.Fold = result.Report
+	e.BytesOut = e.BytesIn
 	if result.Changed() {
 		e.BytesOut = result.Len
 	}
-	switch mode := x.fold.settings.Mode; {
+	mode := x.fold.settings.Mode
+	switch {
 	case mode == summarize.Shadow:
-		e.Outcome, e.Reason = Shadowed, reasonShadow
+		x.setOutcome(Shadowed, reasonShadow)
 	case mode == summarize.Off:
-		e.Outcome, e.Reason = Untouched, reasonOff
+		x.setOutcome(Untouched, reasonOff)
 	case result.Pinned.Original:
-		e.Outcome, e.Reason = Untouched, reasonPinned
+		x.setOutcome(Untouched, reasonPinned)
 	case result.Changed():
-		e.Outcome, e.Reason = Rewritten, ""
+		x.setOutcome(Rewritten, "")
 	default:
-		e.Outcome, e.Reason = Untouched, reasonNothingToCut
+		x.setOutcome(Untouched, reasonNothingToCut)
 	}
 }

@@ -3,30 +3,31 @@ package fastproxy
 import (
 	"bytes"
 	"fmt"
+	"net"
 	"net/url"
 	"strings"
-	"sync"
 
 	"cliffproxy/codec"
 )
 
 // route reads the target: the proxy's own page, or an upstream and a dialect.
 func (x *exchange) route() *fault {
-	x.path, x.query, _ = bytes.Cut(x.originForm(), []byte("?"))
-	if !hasPrefix(x.path, "/") || climbs(x.path) {
+	x.path, x.query, _ = strings.Cut(x.originForm(), "?")
+	if !strings.HasPrefix(x.path, "/") || climbs(x.path) {
 		return errTarget
 	}
 	first := firstSegment(x.path)
-	if x.ownPage = string(first) == "__cliff__" || string(x.path) == "/metrics"; x.ownPage {
+	x.ownPage = first == "__cliff__" || x.path == "/metrics"
+	if x.ownPage {
 		return nil
 	}
 
-	name := x.proxy.upstreamName(string(first))
+	name := x.proxy.upstreamName(first)
 	named := name != ""
 	if named {
 		x.path = x.path[1+len(first):]
 	} else {
-		name = x.providerOfRoot(string(first))
+		name = x.providerOfRoot(first)
 	}
 	if name == "" {
 		x.misrouted = errNoRoute
@@ -38,32 +39,29 @@ func (x *exchange) route() *fault {
 		x.misrouted = errStrayKey
 	}
 	if x.upstream != nil && x.lacksVersion() {
-		x.path = append([]byte("/v1"), x.path...)
+		x.path = "/v1" + x.path
 	}
 	if x.header.IsPost() {
-		x.event.Dialect, x.event.Purpose = codec.ForPath(x.path)
+		x.event.Dialect, x.event.Purpose = codec.ForPath([]byte(x.path))
 	}
 	return nil
 }
 
 // originForm is the target without a scheme and a host. A client can never
-// name another host than the proxy: such a target gives nil.
-func (x *exchange) originForm() []byte {
-	target := x.header.RequestURI()
-	if hasPrefix(target, "/") {
+// name another host than the proxy: such a target gives "".
+func (x *exchange) originForm() string {
+	target := string(x.header.RequestURI())
+	if strings.HasPrefix(target, "/") {
 		return target
 	}
-	_, rest, _ := bytes.Cut(target, []byte("://"))
-	host, _, _ := bytes.Cut(rest, []byte("/"))
-	if !x.namesThisSocket(string(host)) {
-		return nil
+	_, rest, _ := strings.Cut(target, "://")
+	host, _, _ := strings.Cut(rest, "/")
+	local := x.client.LocalAddr().String()
+	_, port, _ := net.SplitHostPort(local)
+	if host != local && host != "localhost:"+port {
+		return ""
 	}
 	return rest[len(host):]
-}
-
-func (x *exchange) namesThisSocket(host string) bool {
-	local := x.conn.LocalAddr().String()
-	return host == local || host == "localhost"+local[max(0, strings.LastIndexByte(local, ':')):]
 }
 
 // upstreamName returns the name of the upstream that a path's first segment
@@ -91,7 +89,7 @@ func (x *exchange) providerOfRoot(first string) string {
 	case "backend-api":
 		return UpstreamChatGPT
 	case "api":
-		if string(x.path) == "/api/hello" {
+		if x.path == "/api/hello" {
 			return UpstreamAnthropic
 		}
 	case "messages":
@@ -111,17 +109,17 @@ func (x *exchange) lacksVersion() bool {
 	if len(x.path) == 0 || x.upstream.EndsInVersion() {
 		return false
 	}
-	first := string(firstSegment(x.path))
+	first := firstSegment(x.path)
 	return first == "messages" || first == "models" && x.upstream.Name == UpstreamAnthropic
 }
 
 func (x *exchange) looksAnthropic() bool {
 	return len(x.header.Peek("Anthropic-Version")) > 0 || len(x.header.Peek("X-Api-Key")) > 0 ||
 		bytes.Contains(x.header.Peek("Authorization"), []byte("sk-ant-")) ||
-		bytes.Contains(x.path, []byte("/v1/messages"))
+		strings.Contains(x.path, "/v1/messages")
 }
 
-// callersDialect is the dialect in which the proxy's own errors are spelt.
+// callersDialect is the dialect in which the proxy's own errors are written.
 func (x *exchange) callersDialect() *codec.Dialect {
 	switch {
 	case x.event.Dialect != nil:
@@ -132,27 +130,18 @@ func (x *exchange) callersDialect() *codec.Dialect {
 	return codec.Chat
 }
 
-func firstSegment(path []byte) []byte {
-	segment, _, _ := bytes.Cut(path[1:], []byte("/"))
+func firstSegment(path string) string {
+	segment, _, _ := strings.Cut(path[1:], "/")
 	return segment
 }
 
-var unescapeDots = sync.OnceValue(func() *strings.Replacer {
-	return strings.NewReplacer("%2e", ".", "%2E", ".", "%2f", "/", "%2F", "/", "%5c", "/", "%5C", "/", `\`, "/")
-})
+var unescapeDots = strings.NewReplacer("%2e", ".", "%2E", ".", "%2f", "/", "%2F", "/", "%5c", "/", "%5C", "/", `\`, "/")
 
 // climbs reports whether a path has a dot segment, by which it could leave the
 // upstream's base path.
-func climbs(path []byte) bool {
-	if !bytes.ContainsAny(path, ".%") {
-		return false
-	}
-	plain := unescapeDots().Replace(string(path)) + "/"
+func climbs(path string) bool {
+	plain := unescapeDots.Replace(path) + "/"
 	return strings.Contains(plain, "/../") || strings.Contains(plain, "/./")
-}
-
-func hasPrefix(text []byte, prefix string) bool {
-	return len(text) >= len(prefix) && string(text[:len(prefix)]) == prefix
 }
 
 func checkUpstreamName(name string) error {
@@ -160,7 +149,7 @@ func checkUpstreamName(name string) error {
 	case "", "v1", "api", "backend-api", "metrics", "__cliff__":
 		return fmt.Errorf("an upstream cannot be named %q: other paths begin with that", name)
 	}
-	if url.PathEscape(name) != name || climbs([]byte("/"+name)) {
+	if url.PathEscape(name) != name || climbs("/"+name) {
 		return fmt.Errorf("an upstream cannot be named %q: use letters, digits, - and _", name)
 	}
 	return nil

@@ -3,6 +3,9 @@ package fastproxy
 import (
 	"sync/atomic"
 	"time"
+
+	"cliffproxy/fastproxy/internal/socket"
+	"cliffproxy/fastproxy/internal/upstream"
 )
 
 // One goroutine enforces every timer and notices every hang-up, by sweeping the
@@ -20,7 +23,7 @@ const (
 )
 
 // phase is what a connection's goroutine is waiting for.
-type phase uint8
+type phase uint32
 
 // The phases. Those up to lingering have no request under way.
 const (
@@ -37,53 +40,49 @@ const (
 	delivering
 )
 
+func (p phase) busy() bool { return p > lingering }
+
+func (p phase) waitsOnUpstream() bool { return p >= dialing && p <= awaitingBody }
+
 // progress shows the watchdog where a connection stands.
 type progress struct {
-	// step is a count of calls to enter, above the phase in the low byte.
-	step atomic.Uint64
-	// The watchdog has seen the same step since this time.
-	seen  uint64
-	since time.Time
-	// probed is when it last looked for a hang-up.
-	probed time.Time
+	current atomic.Uint32 // a phase
+	moved   atomic.Bool   // a wait has begun since the watchdog last looked
+
+	// Only the watchdog uses these: when it first saw the current wait, and
+	// when it last looked for a hang-up.
+	since, probed time.Time
 }
 
 // enter begins a wait, and restarts its timer.
-func (p *progress) enter(next phase) { p.step.Store(p.step.Load()>>8<<8 + 1<<8 | uint64(next)) }
+func (p *progress) enter(next phase) {
+	p.moved.Store(true)
+	p.current.Store(uint32(next))
+}
 
-func (p *progress) phase() phase { return phase(p.step.Load()) }
+func (p *progress) phase() phase { return phase(p.current.Load()) }
 
 func (p *Proxy) watchdog() {
 	defer close(p.stopped)
-	ticker := time.NewTicker(sweepInterval)
-	defer ticker.Stop()
-
-	var clients []*client
-	var accepting bool
-	stopping, trimmed := p.stopping, time.Now()
+	sweeps := time.NewTicker(sweepInterval)
+	trims := time.NewTicker(time.Second)
+	stopping := p.stopping
 	for {
 		select {
-		case <-ticker.C:
+		case <-trims.C:
+			p.buffers.Trim()
 		case <-stopping:
 			stopping = nil
-			ticker.Reset(stoppingSweepInterval)
+			sweeps.Reset(stoppingSweepInterval)
+		case <-sweeps.C:
 		}
-		now := time.Now()
-		clients, accepting = p.snapshot(clients[:0])
-		if stopping == nil && !accepting && len(clients) == 0 {
+		clients, accepting := p.listClients()
+		if p.isStopping() && !accepting && len(clients) == 0 {
 			break
 		}
+		now := time.Now()
 		for _, c := range clients {
-			c.inspect(now, stopping == nil)
-		}
-		clear(clients)
-
-		if now.Sub(trimmed) >= time.Second {
-			trimmed = now
-			p.buffers.Trim()
-			for _, u := range p.upstreams {
-				u.Trim(now)
-			}
+			c.inspect(now)
 		}
 	}
 	for _, u := range p.upstreams {
@@ -92,35 +91,33 @@ func (p *Proxy) watchdog() {
 }
 
 // inspect aborts a connection that has waited too long, or whose client left.
-func (c *client) inspect(now time.Time, stopping bool) {
-	step := c.step.Load()
-	if step != c.seen || c.since.IsZero() {
-		c.seen, c.since = step, now
+func (c *client) inspect(now time.Time) {
+	current := c.phase()
+	if c.moved.Swap(false) || c.since.IsZero() {
+		c.since = now
 		return
 	}
-	current, waited := phase(step), now.Sub(c.since)
-	if limit, cause := c.proxy.limit(current, stopping); cause != nil && waited >= limit {
+	waited := now.Sub(c.since)
+	limit, cause := c.proxy.limit(current)
+	if cause != nil && waited >= limit {
 		c.abort(cause)
 		return
 	}
-	// A drain sweeps often, and need not ask the kernel each time.
-	if current < dialing || current > awaitingBody || waited < sweepInterval/2 || now.Sub(c.probed) < sweepInterval/2 {
+	// A shutdown sweeps often, and need not ask the kernel each time.
+	if !current.waitsOnUpstream() || min(waited, now.Sub(c.probed)) < sweepInterval/2 {
 		return
 	}
-	if c.probed = now; c.conn.HungUp() {
+	c.probed = now
+	if socket.HungUp(c.socket) {
 		c.abort(errClientLeft)
 	} else if current == sending {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if c.call != nil {
-			c.call.Listen()
-		}
+		c.withCall((*upstream.Conn).WatchForRefusal)
 	}
 }
 
-// limit says how long a phase may last, and what its end is blamed on.
-func (p *Proxy) limit(current phase, stopping bool) (time.Duration, *fault) {
-	if stopping && current <= lingering {
+// limit says how long a phase may last, and the fault for lasting longer.
+func (p *Proxy) limit(current phase) (time.Duration, *fault) {
+	if p.isStopping() && !current.busy() {
 		return stoppingGrace, errShutdown
 	}
 	switch current {

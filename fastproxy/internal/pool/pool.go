@@ -43,13 +43,6 @@ func New(budget int) *Pool { return &Pool{budget: budget} }
 // class is the log2 of the capacity that serves n bytes.
 func class(n int) int { return bits.Len(uint(max(n, smallest) - 1)) }
 
-// Get returns an empty buffer for n bytes, even past the budget. It is for
-// small needs of requests that are already under way.
-func (p *Pool) Get(n int) []byte {
-	p.mu.Lock()
-	return p.lendAndUnlock(class(n))
-}
-
 // Advance returns a buffer for n bytes that have only been announced, or nil.
 // Announcements get half of the budget, so that clients which send nothing
 // cannot use it up.
@@ -96,25 +89,13 @@ func (p *Pool) lendAndUnlock(c int) []byte {
 	last := len(p.free[c]) - 1
 	if last < 0 {
 		p.mu.Unlock()
-		return p.first(allocate(1<<c), c)
+		return make([]byte, 0, 1<<c)
 	}
 	buf := p.free[c][last].buf
 	p.free[c] = slices.Delete(p.free[c], last, last+1)
 	p.idle -= 1 << c
 	p.mu.Unlock()
 	return buf
-}
-
-// first lends the start of new memory, and keeps the rest as free buffers.
-func (p *Pool) first(memory []byte, c int) []byte {
-	size := 1 << c
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for at := size; at < len(memory); at += size {
-		p.free[c] = append(p.free[c], spare{memory[at : at : at+size], p.trims})
-		p.idle += size
-	}
-	return memory[:0:size]
 }
 
 // Put takes back a buffer, or ignores nil.
@@ -142,14 +123,6 @@ func (p *Pool) Move(to, from []byte) []byte {
 	to = append(to, from...)
 	p.Put(from)
 	return to
-}
-
-// Append is the built-in append for a buffer from Get, or nil.
-func (p *Pool) Append(buf, more []byte) []byte {
-	if n := len(buf) + len(more); n > cap(buf) {
-		buf = p.Move(p.Get(n), buf)
-	}
-	return append(buf, more...)
 }
 
 // Lent is the capacity of all buffers that are out.

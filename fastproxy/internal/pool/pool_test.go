@@ -28,7 +28,7 @@ func TestUnusedBuffersGo(t *testing.T) {
 	p := New(1 << 30)
 	var burst [][]byte
 	for range 4 * reserve >> 20 {
-		burst = append(burst, p.Get(1<<20))
+		burst = append(burst, p.Advance(1<<20))
 	}
 	for _, buf := range burst {
 		p.Put(buf)

@@ -1,118 +1,220 @@
 package upstream
 
 import (
+	"bufio"
+	"context"
+	"crypto/tls"
 	"errors"
+	"io"
 	"net"
 	"net/http"
+	"net/http/httputil"
+	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/valyala/fasthttp"
 
-	"cliffproxy/fastproxy/internal/wire"
+	"cliffproxy/fastproxy/internal/socket"
 )
 
-// Why no reply could be read. Neither quotes the upstream.
+// MaxHead allows 64 KiB of header fields after a first line of 8 KiB.
+const MaxHead = 72 << 10
+
+// Chunked is fasthttp's length for a body that comes in chunks.
+const Chunked = -1
+
+// Why no reply could be read. None quotes the upstream.
 var (
-	ErrNoReply  = errors.New("it closed the connection without a reply")
-	ErrBadReply = errors.New("its reply is not valid HTTP/1.1")
+	ErrNoReply      = errors.New("it closed the connection without a reply")
+	ErrBadReply     = errors.New("its reply is not valid HTTP/1.1")
+	ErrHeadTooLarge = errors.New("the headers are over 64 KiB")
 )
 
-// Conn is a connection to an upstream. Each request is Begin, the sends, and
-// ReadReply until the reply is final.
+// Conn is a connection to an upstream. A round trip is Acquire, Connect unless
+// the connection is Reused, Send, ReadReply, Next until the body ends, and Release.
+// Any goroutine may end it with Close, which HostClient.Do does not allow.
 type Conn struct {
-	*wire.Conn
-	// Head is the head of the last reply.
-	Head fasthttp.ResponseHeader
+	net.Conn
+	// Request is the head that Send writes, and Reply the last that was read.
+	Request fasthttp.RequestHeader
+	Reply   fasthttp.ResponseHeader
+	// Reused is set if the connection has served a request before.
+	Reused bool
 
-	headOnly  bool
-	answered  bool
-	sending   atomic.Bool // whoever clears it reads the reply
-	early     chan error  // that read's result, if Listen made it
-	unread    bool        // no reply has been read since Begin
-	spoilt    atomic.Bool
-	idleSince time.Time
+	upstream *Upstream
+	socket   net.Conn // beneath any TLS
+	in       *bufio.Reader
+	release  func(keep bool)
+	ctx      context.Context // ends when the connection is closed
+	cancel   context.CancelFunc
+
+	// sending is set from Send until someone starts to read the reply. If that
+	// is WatchForRefusal, early carries its result.
+	sending atomic.Bool
+	early   chan error
+	heard   bool // ReadReply has been called since Send
+
+	body     io.Reader
+	left     int  // bytes of a body of known length that are still to come
+	complete bool // the reply has been read to its end
+	// NoReuse closes the connection after this reply.
+	NoReuse bool
+	piece   [8 << 10]byte
 }
 
-func newConn(conn net.Conn) *Conn {
-	return &Conn{Conn: wire.NewConn(conn, 8<<10), early: make(chan error, 1)}
+// Close breaks off whatever the connection is waiting for.
+func (c *Conn) Close() error {
+	c.cancel()
+	return nil
 }
 
-// Begin starts a request. headOnly is for the method HEAD.
-func (c *Conn) Begin(headOnly bool) {
-	c.headOnly, c.answered, c.unread = headOnly, false, true
+// Read reads the bytes that follow a reply's head as they come, for a WebSocket.
+func (c *Conn) Read(p []byte) (int, error) { return c.in.Read(p) }
+
+// Release keeps the connection for another request if its reply was read to
+// the end, and otherwise closes it.
+func (c *Conn) Release() {
+	c.Reused = true
+	c.release(c.heard && c.complete && !c.NoReuse && c.in.Buffered() == 0 && !c.Reply.ConnectionClose())
+}
+
+// alive reports whether a kept connection can take another request.
+func (c *Conn) alive() bool { return c.ctx.Err() == nil && socket.Quiet(c.socket) }
+
+// recordWriters gather the small parts of a body into whole TLS records.
+var recordWriters = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 16<<10) }}
+
+// Send writes the head and the given parts of the body, without joining them first.
+func (c *Conn) Send(parts ...[]byte) error {
+	c.complete = false
+	c.heard = false
 	c.sending.Store(true)
+	all := make(net.Buffers, 0, 1+len(parts))
+	all = append(all, c.Request.Header())
+	all = append(all, parts...)
+	if _, secure := c.Conn.(*tls.Conn); !secure {
+		_, err := all.WriteTo(c.Conn)
+		return err
+	}
+	w := recordWriters.Get().(*bufio.Writer)
+	defer recordWriters.Put(w)
+	w.Reset(c.Conn)
+	_, _ = all.WriteTo(w) // Flush repeats the error
+	return w.Flush()
 }
 
-// Listen is for another goroutine that sees a send stall. An upstream may
-// refuse a request at its head and read no further; that ends the send.
-func (c *Conn) Listen() {
+// WatchForRefusal is for another goroutine that sees a send stall. An upstream
+// may refuse a request at its head and read no further; that ends the send.
+func (c *Conn) WatchForRefusal() {
 	if !c.sending.CompareAndSwap(true, false) {
 		return
 	}
 	go func() {
-		err := c.readReply()
+		err := c.readHead()
 		for err == nil && c.Interim() {
-			err = c.readReply()
+			err = c.readHead()
 		}
-		if err != nil || c.Head.StatusCode() >= http.StatusMultipleChoices {
-			c.Spoil()
-			_ = c.Socket.SetWriteDeadline(time.Now())
+		if err != nil || c.Reply.StatusCode() >= http.StatusMultipleChoices {
+			c.NoReuse = true
+			_ = c.socket.SetWriteDeadline(time.Now())
 		}
 		c.early <- err
 	}()
 }
 
-// ReadReply reads a reply's head and starts its Body.
-func (c *Conn) ReadReply() (err error) {
-	if c.unread && !c.sending.CompareAndSwap(true, false) {
-		err = <-c.early
-	} else {
-		err = c.readReply()
+// ReadReply reads the head of the next reply, which may be an interim one.
+func (c *Conn) ReadReply() error {
+	watched := !c.heard && !c.sending.CompareAndSwap(true, false)
+	c.heard = true
+	if watched {
+		return <-c.early
 	}
-	c.unread, c.answered = false, err == nil && !c.Interim()
-	return err
+	return c.readHead()
 }
 
-func (c *Conn) readReply() error {
-	if c.Await() != nil {
+func (c *Conn) readHead() error {
+	if _, err := c.in.Peek(1); err != nil {
 		return ErrNoReply
 	}
-	c.Head.SetNoDefaultContentType(true)
-	if err := c.ReadHead(&c.Head); errors.Is(err, wire.ErrHeadTooLarge) {
-		return err
-	} else if err != nil || c.Head.StatusCode() < http.StatusContinue {
+	err := c.Reply.Read(c.in)
+	// Few heads are large, and an open stream should not pay for a buffer that holds one.
+	if isSmallBuffer(err) {
+		c.in = bufio.NewReaderSize(c.in, MaxHead)
+		c.NoReuse = true
+		err = c.Reply.Read(c.in)
+	}
+	status := c.Reply.StatusCode()
+	switch {
+	case isSmallBuffer(err):
+		return ErrHeadTooLarge
+	case err != nil || status < http.StatusContinue:
 		return ErrBadReply
 	}
-	if c.Bodiless() {
-		c.Body.Start(0)
-	} else {
-		c.Body.Start(c.Head.ContentLength())
+
+	c.body = c.in
+	c.left = c.Reply.ContentLength()
+	if c.Request.IsHead() || status == http.StatusNoContent || status == http.StatusNotModified {
+		c.left = 0
 	}
+	// fasthttp's chunk reader holds a chunk back until the line break after it,
+	// which some servers send only with the next event.
+	if c.left == Chunked {
+		c.body = httputil.NewChunkedReader(c.in)
+	}
+	c.complete = c.left == 0 && status >= http.StatusOK
 	return nil
+}
+
+func isSmallBuffer(err error) bool {
+	_, is := errors.AsType[*fasthttp.ErrSmallBuffer](err)
+	return is
 }
 
 // Interim reports whether another reply follows this one.
 func (c *Conn) Interim() bool {
-	status := c.Head.StatusCode()
+	status := c.Reply.StatusCode()
 	return status < http.StatusOK && status != http.StatusSwitchingProtocols
 }
 
-// Bodiless reports whether the reply has no body, whatever its head announces.
-func (c *Conn) Bodiless() bool {
-	status := c.Head.StatusCode()
-	return c.headOnly || status < http.StatusOK || status == http.StatusNoContent || status == http.StatusNotModified
+// Complete reports whether the reply has no more body to read.
+func (c *Conn) Complete() bool { return c.complete }
+
+// Arrived reports whether Next has bytes at hand or, for a body of known
+// length, whether all the rest is at hand.
+func (c *Conn) Arrived() bool { return c.in.Buffered() > 0 && c.in.Buffered() >= c.left }
+
+// Await reports whether Next has something to read by the deadline.
+func (c *Conn) Await(deadline time.Time) bool {
+	if c.in.Buffered() > 0 {
+		return true
+	}
+	_ = c.SetReadDeadline(deadline)
+	_, err := c.in.Peek(1)
+	_ = c.SetReadDeadline(time.Time{})
+	return !errors.Is(err, os.ErrDeadlineExceeded)
 }
 
-// Spoil keeps the connection from being used for another request.
-func (c *Conn) Spoil() { c.spoilt.Store(true) }
-
-// Abort closes the connection at once. Any goroutine may call it.
-func (c *Conn) Abort() {
-	c.Spoil()
-	_ = c.Socket.Close()
-}
-
-func (c *Conn) reusable() bool {
-	return c.answered && !c.spoilt.Load() && c.Body.Done() && c.Buffered() == 0 && !c.Head.ConnectionClose()
+// Next returns the next bytes of the reply's body, which are valid until the next call.
+func (c *Conn) Next() ([]byte, error) {
+	room := c.piece[:]
+	sized := c.left >= 0
+	if sized {
+		room = room[:min(len(room), c.left)]
+	}
+	n, err := c.body.Read(room)
+	switch {
+	case sized:
+		c.left -= n
+		c.complete = c.left == 0
+	case errors.Is(err, io.EOF):
+		c.complete = c.left != Chunked || c.Reply.ReadTrailer(c.in) == nil
+	}
+	if c.complete {
+		err = nil
+	} else if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return room[:n], err
 }

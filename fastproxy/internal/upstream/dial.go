@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -11,16 +12,16 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/valyala/fasthttp"
 	"golang.org/x/net/proxy"
-
-	"cliffproxy/fastproxy/internal/wire"
 )
 
 const connectTimeout = 30 * time.Second
 
-// Dial opens a connection, through the environment's proxy if there is one.
-func (u *Upstream) Dial(ctx context.Context) (*Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+// Connect opens a new connection, through the environment's proxy if there is one.
+func (c *Conn) Connect() error {
+	u := c.upstream
+	ctx, cancel := context.WithTimeout(c.ctx, connectTimeout)
 	defer cancel()
 
 	conn, err := u.reach(ctx)
@@ -28,14 +29,21 @@ func (u *Upstream) Dial(ctx context.Context) (*Conn, error) {
 		err = fmt.Errorf("through the proxy %s (HTTPS_PROXY, HTTP_PROXY, NO_PROXY): %w", u.proxy.Host, err)
 	}
 	if err == nil {
-		conn, err = u.secure(ctx, conn, u.base)
+		c.Conn, err = u.secure(ctx, conn, u.base)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return newConn(conn), nil
+	c.in = bufio.NewReaderSize(c.Conn, len(c.piece))
+	c.socket = conn
+	if secured, ok := conn.(*tls.Conn); ok { // a proxy that speaks TLS itself
+		c.socket = secured.NetConn()
+	}
+	context.AfterFunc(c.ctx, func() { c.socket.Close() })
+	return nil
 }
 
+// reach dials by hand, since fasthttpproxy can neither be cancelled nor speak TLS to a proxy.
 func (u *Upstream) reach(ctx context.Context) (net.Conn, error) {
 	var direct net.Dialer
 	if u.proxy == nil {
@@ -55,7 +63,7 @@ func (u *Upstream) reach(ctx context.Context) (net.Conn, error) {
 	if err != nil || u.forwardedByProxy() {
 		return conn, err
 	}
-	if err := u.tunnel(ctx, newConn(conn)); err != nil {
+	if err := u.tunnel(ctx, conn); err != nil {
 		conn.Close()
 		return nil, err
 	}
@@ -68,26 +76,30 @@ func (u *Upstream) forwardedByProxy() bool {
 	return u.proxy != nil && isHTTP(u.proxy) && u.base.Scheme == "http"
 }
 
-func (u *Upstream) tunnel(ctx context.Context, c *Conn) error {
-	defer context.AfterFunc(ctx, c.Abort)()
-	target := address(u.base)
-	if err := c.Send(fmt.Appendf(nil, "CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\n%s\r\n", target, proxyLogin(u.proxy))); err != nil {
+func (u *Upstream) tunnel(ctx context.Context, conn net.Conn) error {
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	var request fasthttp.RequestHeader
+	request.SetMethod(http.MethodConnect)
+	request.SetRequestURI(address(u.base))
+	request.SetHost(address(u.base))
+	u.logInToProxy(&request)
+	if _, err := request.WriteTo(conn); err != nil {
 		return err
 	}
-	if c.ReadHead(&c.Head) != nil {
+	var reply fasthttp.ResponseHeader
+	if reply.Read(bufio.NewReaderSize(conn, MaxHead)) != nil {
 		return errors.New("no answer to CONNECT")
 	}
-	if status := c.Head.StatusCode(); status != http.StatusOK {
+	if status := reply.StatusCode(); status != http.StatusOK {
 		return fmt.Errorf("CONNECT was answered with %d %s", status, http.StatusText(status))
 	}
 	return nil
 }
 
-func proxyLogin(proxy *url.URL) string {
-	if proxy.User == nil {
-		return ""
+func (u *Upstream) logInToProxy(request *fasthttp.RequestHeader) {
+	if u.proxy.User != nil {
+		request.Set("Proxy-Authorization", basicAuth(u.proxy))
 	}
-	return string(wire.AppendField(nil, "Proxy-Authorization", basicAuth(proxy)))
 }
 
 // secure adds TLS if the URL asks for it.

@@ -1,30 +1,27 @@
-// Package upstream reaches one provider: its URL, the way there and the
-// connections that are kept alive.
+// Package upstream makes round trips to one provider. fasthttp keeps the
+// connections and reads and writes the heads.
 package upstream
 
 import (
-	"bytes"
+	"cmp"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
 	"errors"
+	"math"
+	"net"
 	"net/url"
 	"path"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
 
+	"github.com/valyala/fasthttp"
 	"golang.org/x/net/http/httpproxy"
-
-	"cliffproxy/fastproxy/internal/wire"
 )
 
-const (
-	maxIdle    = 256
-	maxIdleAge = 90 * time.Second
-)
+const maxIdleAge = 90 * time.Second
 
 // Upstream is one base URL. It is safe for concurrent use.
 type Upstream struct {
@@ -33,13 +30,7 @@ type Upstream struct {
 	base  *url.URL
 	proxy *url.URL // from the environment, or nil
 	tls   *tls.Config
-	// prefix starts each request's target; fields are in each request's head.
-	prefix, fields string
-	// login is the Authorization that the URL holds, if any.
-	login string
-
-	mu   sync.Mutex
-	idle []*Conn // oldest first
+	pool  fasthttp.HostClient
 }
 
 // New checks a base URL. With nil roots the system's authorities are trusted.
@@ -54,12 +45,9 @@ func New(name, baseURL string, roots *x509.CertPool) (*Upstream, error) {
 		return nil, errors.New("HTTPS_PROXY or HTTP_PROXY is not a usable URL")
 	}
 	u := &Upstream{
-		Name:   name,
-		base:   base,
-		proxy:  proxy,
-		prefix: strings.TrimRight(base.EscapedPath(), "/"),
-		fields: "Host: " + base.Host + "\r\n",
-		login:  basicAuth(base),
+		Name:  name,
+		base:  base,
+		proxy: proxy,
 		tls: &tls.Config{
 			RootCAs:                     roots,
 			NextProtos:                  []string{"http/1.1"},
@@ -67,17 +55,19 @@ func New(name, baseURL string, roots *x509.CertPool) (*Upstream, error) {
 			DynamicRecordSizingDisabled: true, // a request is of no use until it is whole
 		},
 	}
-	if u.forwardedByProxy() {
-		u.prefix = "http://" + base.Host + u.prefix
-		u.fields += proxyLogin(proxy)
+	u.pool.Addr = address(base)
+	u.pool.MaxConns = math.MaxInt32
+	u.pool.MaxIdleConnDuration = maxIdleAge
+	u.pool.ConnPoolStrategy = fasthttp.LIFO
+	// The pool's dial cannot be cancelled, so it only makes a Conn, and Connect does the rest.
+	u.pool.Dial = func(string) (net.Conn, error) {
+		ctx, cancel := context.WithCancel(context.Background())
+		return &Conn{upstream: u, ctx: ctx, cancel: cancel, early: make(chan error, 1)}, nil
 	}
 	return u, nil
 }
 
 func basicAuth(u *url.URL) string {
-	if u.User == nil {
-		return ""
-	}
 	password, _ := u.User.Password()
 	return "Basic " + base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password))
 }
@@ -94,97 +84,70 @@ func (u *Upstream) EndsInVersion() bool {
 	return len(last) > 1 && last[0] == 'v' && unicode.IsDigit(rune(last[1]))
 }
 
-// AppendStart appends a request's first line and the fields that come from the
-// base URL. A login in that URL is sent unless the client is authorized itself.
-func (u *Upstream) AppendStart(head, method, path, query []byte, authorized bool) []byte {
-	head = append(append(head, method...), ' ')
-	head = append(append(head, u.prefix...), u.beyondBase(path)...)
-	if head[len(head)-1] == ' ' {
-		head = append(head, '/')
-	}
-	separator := byte('?')
-	if u.base.RawQuery != "" {
-		head = append(append(head, separator), u.base.RawQuery...)
-		separator = '&'
-	}
-	if len(query) > 0 {
-		head = append(append(head, separator), query...)
-	}
-	head = append(append(head, " HTTP/1.1\r\n"...), u.fields...)
-	if u.login != "" && !authorized {
-		head = wire.AppendField(head, "Authorization", u.login)
-	}
-	return head
-}
-
-// Base URLs are written both with and without these, and so are clients' paths.
-var apiRoots = []string{"/v1/", "/backend-api/codex/", "/backend-api/"}
-
-func (u *Upstream) beyondBase(path []byte) []byte {
-	for _, root := range apiRoots {
-		if n := len(root) - 1; strings.HasSuffix(u.prefix, root[:n]) && bytes.HasPrefix(path, []byte(root)) && len(u.base.Path) >= n {
-			return path[n:]
-		}
-	}
-	return path
-}
-
-// Reuse returns a kept-alive connection that is still open, or nil.
-func (u *Upstream) Reuse() *Conn {
+// Acquire returns a kept-alive connection that is still open, or else a new one.
+func (u *Upstream) Acquire() (*Conn, error) {
 	for {
-		u.mu.Lock()
-		last := len(u.idle) - 1
-		if last < 0 {
-			u.mu.Unlock()
-			return nil
+		pooled, err := u.pool.AcquireConn(0, false)
+		if err != nil {
+			return nil, err
 		}
-		c := u.idle[last]
-		u.idle = slices.Delete(u.idle, last, last+1)
-		u.mu.Unlock()
-
-		if c.Quiet() {
-			return c
+		c := pooled.Conn().(*Conn)
+		if c.Reused && !c.alive() {
+			u.pool.CloseConn(pooled)
+			continue
 		}
-		c.Abort()
-	}
-}
-
-// Release keeps a connection for another request if its reply was read to the
-// end, and otherwise closes it.
-func (u *Upstream) Release(c *Conn) {
-	u.mu.Lock()
-	keep := c.reusable() && len(u.idle) < maxIdle
-	if keep {
-		c.idleSince = time.Time{}
-		u.idle = append(u.idle, c)
-	}
-	u.mu.Unlock()
-	if !keep {
-		c.Abort()
-	}
-}
-
-// Trim closes the idle connections that are old, or that the peer has closed.
-func (u *Upstream) Trim(now time.Time) {
-	u.closeIdle(func(c *Conn) bool {
-		if c.idleSince.IsZero() {
-			c.idleSince = now
+		c.release = func(keep bool) {
+			if keep {
+				u.pool.ReleaseConn(pooled)
+			} else {
+				u.pool.CloseConn(pooled)
+			}
 		}
-		return now.Sub(c.idleSince) > maxIdleAge || !c.Quiet()
-	})
+		return c, nil
+	}
 }
 
 // Close closes all idle connections.
-func (u *Upstream) Close() { u.closeIdle(func(*Conn) bool { return true }) }
+func (u *Upstream) Close() { u.pool.CloseIdleConnections() }
 
-func (u *Upstream) closeIdle(unwanted func(*Conn) bool) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	u.idle = slices.DeleteFunc(u.idle, func(c *Conn) bool {
-		if !unwanted(c) {
-			return false
+// StartRequest begins the request's head with what comes from the base URL. A
+// login in that URL is sent unless the client is authorized itself.
+func (c *Conn) StartRequest(method []byte, path, query string, authorized bool) {
+	u := c.upstream
+	c.Request.Reset()
+	c.Request.DisableSpecialHeader() // so that the client's fields go out as they came
+	c.Request.SetMethodBytes(method)
+	c.Request.SetRequestURI(u.target(path, query))
+	c.Request.Set("Host", u.base.Host)
+	if u.forwardedByProxy() {
+		u.logInToProxy(&c.Request)
+	}
+	if u.base.User != nil && !authorized {
+		c.Request.Set("Authorization", basicAuth(u.base))
+	}
+}
+
+// Base URLs are written both with and without these, and so are clients' paths.
+var apiRoots = []string{"/v1", "/backend-api/codex", "/backend-api"}
+
+// target joins the base URL's path and query with a request's.
+func (u *Upstream) target(path, query string) string {
+	target := strings.TrimRight(u.base.EscapedPath(), "/")
+	for _, root := range apiRoots {
+		if strings.HasSuffix(target, root) && strings.HasPrefix(path, root+"/") {
+			path = path[len(root):]
+			break
 		}
-		c.Abort()
-		return true
-	})
+	}
+	target = cmp.Or(target+path, "/")
+	if u.forwardedByProxy() {
+		target = "http://" + u.base.Host + target
+	}
+	if u.base.RawQuery != "" && query != "" {
+		return target + "?" + u.base.RawQuery + "&" + query
+	}
+	if u.base.RawQuery != "" || query != "" {
+		return target + "?" + u.base.RawQuery + query
+	}
+	return target
 }

@@ -1,0 +1,8 @@
+//go:build !linux
+
+package socket
+
+import "golang.org/x/sys/unix"
+
+// peerClosed is the event for a peer that has closed its sending side.
+const peerClosed = unix.POLLHUP

@@ -1,0 +1,36 @@
+// Package socket asks the kernel about a connection without reading from it,
+// which works beneath TLS and while another goroutine uses the connection.
+package socket
+
+import (
+	"net"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// HungUp reports whether the peer has closed or reset the connection.
+func HungUp(conn net.Conn) bool { return poll(conn)&(peerClosed|unix.POLLHUP|unix.POLLERR) != 0 }
+
+// Quiet reports whether the connection is open, with nothing to read.
+func Quiet(conn net.Conn) bool { return poll(conn) == 0 }
+
+func poll(conn net.Conn) int16 {
+	fds := []unix.PollFd{{Events: unix.POLLIN | peerClosed}}
+	control(conn, func(fd uintptr) {
+		fds[0].Fd = int32(fd)
+		_, _ = unix.Poll(fds, 0) // a failure reports no event
+	})
+	return fds[0].Revents
+}
+
+// control calls use with the connection's descriptor, if it has an open one.
+func control(conn net.Conn, use func(fd uintptr)) {
+	system, ok := conn.(syscall.Conn)
+	if !ok {
+		return
+	}
+	if raw, err := system.SyscallConn(); err == nil {
+		_ = raw.Control(use)
+	}
+}

@@ -4,7 +4,6 @@ package monitor
 
 import (
 	"log/slog"
-	"runtime/debug"
 	"strings"
 
 	"github.com/valyala/fasthttp"
@@ -39,8 +38,6 @@ type Options struct {
 
 // Monitor is a proxy's observer.
 type Monitor struct {
-	events      *queue
-	log         *slog.Logger
 	board       live.Board
 	metrics     *metrics.Metrics
 	ledger      *ledger.Writer
@@ -54,8 +51,7 @@ func New(o Options) (*Monitor, error) {
 	if o.Log == nil {
 		o.Log = slog.New(slog.DiscardHandler)
 	}
-	m := &Monitor{log: o.Log, openStreams: func() int { return 0 }}
-	m.events = newQueue(m.record)
+	m := &Monitor{openStreams: func() int { return 0 }}
 	if o.TokensPath != "" {
 		gate, err := tokens.Open(o.TokensPath, o.Exposed, o.Log)
 		if err != nil {
@@ -67,7 +63,8 @@ func New(o Options) (*Monitor, error) {
 	}
 	var history *ledger.Follower
 	if o.LedgerPath != "" {
-		m.ledger, history = ledger.NewWriter(o.LedgerPath, o.Log), ledger.NewFollower(o.LedgerPath)
+		m.ledger = ledger.NewWriter(o.LedgerPath, o.Log)
+		history = ledger.NewFollower(o.LedgerPath)
 	}
 	openStreams := func() int { return m.openStreams() }
 	m.metrics = metrics.New(metrics.Sources{Version: o.Identity.Version, OpenStreams: openStreams, Trie: o.Engine.Stats, Ledger: m.ledger})
@@ -81,10 +78,7 @@ func New(o Options) (*Monitor, error) {
 // Attach makes m the Auth and Pages of a proxy's configuration, and one of its Observers.
 func (m *Monitor) Attach(config *fastproxy.Config) {
 	config.Auth = m.auth
-	config.Pages = func(ctx *fasthttp.RequestCtx) {
-		m.events.drain()
-		m.site.Serve(ctx)
-	}
+	config.Pages = m.site.Serve
 	config.Observers = append(config.Observers, m)
 }
 
@@ -93,21 +87,12 @@ func (m *Monitor) Attach(config *fastproxy.Config) {
 func (m *Monitor) CountStreams(count func() int) { m.openStreams = count }
 
 // Observe implements fastproxy.Observer.
-func (m *Monitor) Observe(e *fastproxy.Event) {
-	if max(len(e.Session), len(e.Agent), len(e.Model)) > maxNameBytes {
-		short := *e
-		short.Session, short.Agent, short.Model = clip(e.Session), clip(e.Agent), clip(e.Model)
-		e = &short
-	}
-	m.events.add(e)
-}
+func (m *Monitor) Observe(event *fastproxy.Event) {
+	e := new(*event) // the other observers get the names unclipped
+	e.Session = clip(e.Session)
+	e.Agent = clip(e.Agent)
+	e.Model = clip(e.Model)
 
-func (m *Monitor) record(e *fastproxy.Event) {
-	defer func() {
-		if recover() != nil { // on the timer's goroutine it would end every session
-			m.log.Error("panic while recording an event", "stack", string(debug.Stack()))
-		}
-	}()
 	figures := savings.Of(e)
 	m.metrics.Record(e, &figures)
 	conversation := e.Dialect != nil && !turnedAway(e)
@@ -133,13 +118,11 @@ func clip(name string) string {
 
 // Totals sums all conversations so far.
 func (m *Monitor) Totals() savings.Totals {
-	m.events.drain()
 	return m.board.Totals(fastproxy.Caller{Admin: true})
 }
 
 // Close writes the ledger's last rows. Call it after the proxy has shut down.
 func (m *Monitor) Close() {
-	m.events.drain()
 	if m.ledger != nil {
 		m.ledger.Close()
 	}

@@ -62,13 +62,6 @@ func scrape(m *Monitor) string {
 	return string(ctx.Response.Body())
 }
 
-func TestObserveAllocatesNothing(t *testing.T) {
-	m, e := start(t, options(t)), event()
-	if n := testing.AllocsPerRun(2000, func() { m.Observe(e) }); n != 0 {
-		t.Errorf("%v allocations a request", n)
-	}
-}
-
 func TestMetricsCountLossesAsWellAsGains(t *testing.T) {
 	m, e := start(t, options(t)), event()
 	m.Observe(e)

@@ -52,7 +52,9 @@ func (f *Follower) readNew(file *os.File) error {
 		return err
 	}
 	if f.file == nil || !os.SameFile(info, f.file) || info.Size() < f.offset {
-		f.file, f.offset, f.summary = info, 0, NewSummary(time.Time{}.Local())
+		f.file = info
+		f.offset = 0
+		f.summary = NewSummary(time.Time{}.Local())
 		f.summary.anyModel = true
 	}
 	// Stop before a last line that someone may still be writing.

@@ -15,7 +15,7 @@ func TestAFullDiskLosesAndDoublesNoRow(t *testing.T) {
 	e := event()
 	figures := savings.Of(e)
 	// Go's own log of the files that tests open has to stay under the limit.
-	whole := 2000 * uint64(len(appendRow(nil, e, &figures)))
+	whole := 2000 * uint64(len(lineOf(e, &figures)))
 	for _, limit := range []uint64{whole - 50, whole - 1, whole} {
 		w := newWriter(t, filepath.Join(t.TempDir(), "ledger.jsonl"))
 		must(0, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: limit, Max: usual.Max}))

@@ -42,7 +42,7 @@ func TestFormat1StillOpens(t *testing.T) {
 	if got := s.Total().Figures; got != want {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
-	if *s.Cuts["compaction"] != 1 || *s.Reasons["shadow mode"] != 1 || *s.Rules["ansi"] != (RuleTotal{Requests: 2, Chars: 2000}) {
+	if s.Cuts["compaction"] != 1 || s.Reasons["shadow mode"] != 1 || *s.Rules["ansi"] != (RuleTotal{Requests: 2, Chars: 2000}) {
 		t.Errorf("cuts %v, reasons %v, rules %v", s.Cuts, s.Reasons, s.Rules)
 	}
 }
@@ -81,7 +81,7 @@ func TestOtherLinesChangeNoFigure(t *testing.T) {
 		"zeros from a crash":           {"\x00\x00\x00" + clean, 0, 0},
 		"other JSON":                   {"null\n[1]\n{}\n" + `{"ts":"2027-01-02T09:00:00Z"}` + "\n" + clean, 4, 0},
 		"a later format":               {`{"v":2,"ts":17,"saved":[]}` + "\n" + clean, 0, 1},
-		"a line longer than a chunk":   {strings.Repeat("x", 3*chunkBytes) + "\n" + clean, 1, 0},
+		"a line longer than a chunk":   {strings.Repeat("x", 3*maxLine) + "\n" + clean, 1, 0},
 	} {
 		s := sum(c.text, time.Time{})
 		if s.Total() != sum(clean, time.Time{}).Total() || s.Damaged != c.damaged || s.Newer != c.newer {
@@ -122,7 +122,7 @@ func TestFollowerReadsOnlyWholeNewLines(t *testing.T) {
 func BenchmarkReadAMillionRows(b *testing.B) {
 	e := event()
 	figures := savings.Of(e)
-	rows := bytes.Repeat(appendRow(nil, e, &figures), 1_000_000)
+	rows := bytes.Repeat(lineOf(e, &figures), 1_000_000)
 	b.SetBytes(int64(len(rows)))
 	for b.Loop() {
 		must(0, NewSummary(time.Time{}).Read("ledger", bytes.NewReader(rows)))

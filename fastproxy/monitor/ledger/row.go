@@ -6,8 +6,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"strconv"
-	"strings"
 	"time"
 
 	"cliffproxy/codec"
@@ -36,11 +34,9 @@ type row struct {
 	SavedTokensEst int  `json:"saved_tokens_est"`
 }
 
-// parse reads a line into r with the given decoder.
-func (r *row) parse(text string, decode func(string, any) error) error {
-	clear(r.Rules)
-	*r = row{Rules: r.Rules}
-	err := decode(text, r)
+// parse reads a line into an empty row with the given decoder.
+func (r *row) parse(line []byte, decode func([]byte, any) error) error {
+	err := decode(line, r)
 	switch {
 	case r.Version > formatVersion:
 		return errNewer
@@ -60,78 +56,45 @@ var errNewer = errors.New("its format is a later one")
 type timestamp struct{ time.Time }
 
 func (t *timestamp) UnmarshalJSON(text []byte) error {
-	if bytes.IndexByte(text, ' ') >= 0 {
-		text = bytes.Replace(text, []byte(" "), []byte("T"), 1)
-	}
-	return t.Time.UnmarshalJSON(text)
+	return t.Time.UnmarshalJSON(bytes.Replace(text, []byte(" "), []byte("T"), 1))
 }
 
-// appendRow spells a line out by hand, because it runs for every request:
-// a general encoder either allocates or compiles itself at first use.
-func appendRow(b []byte, e *fastproxy.Event, f *savings.Figures) []byte {
-	l := line(append(b, '{'))
-	l = l.count("v", formatVersion).key("ts")
-	l = append(e.Start.UTC().Truncate(time.Millisecond).AppendFormat(append(l, '"'), time.RFC3339Nano), '"')
-	l = l.text("user", e.User).text("session", e.Session).text("dialect", e.Dialect.Name).text("model", e.Model)
-	l = l.text("outcome", string(e.Outcome)).text("reason", e.Reason).count("status", e.Status)
-	l = l.text("cut", savings.CutOf(e).String()).count("unreported", f.Unreported).count("unpriced", f.Unpriced)
-	l = l.usage(&f.Usage).amount("sent", &f.Sent).amount("saved", &f.Saved).amount("would_save", &f.WouldSave)
-	if savings.Earns(e) {
-		l = l.open("rules")
-		for rule, chars := range &e.Fold.Removed {
-			l = l.count(summarize.Rule(rule).String(), chars)
+// writtenRow is a line as it is written. docs/reports.md describes its fields.
+type writtenRow struct {
+	Version    int               `json:"v"`
+	Time       time.Time         `json:"ts"`
+	User       string            `json:"user,omitempty"`
+	Session    string            `json:"session,omitempty"`
+	Dialect    string            `json:"dialect"`
+	Model      string            `json:"model,omitempty"`
+	Outcome    fastproxy.Outcome `json:"outcome"`
+	Reason     string            `json:"reason,omitempty"`
+	Status     int               `json:"status,omitempty"`
+	Cut        string            `json:"cut,omitempty"`
+	Unreported int               `json:"unreported,omitempty"`
+	Unpriced   int               `json:"unpriced,omitempty"`
+	Usage      codec.Usage       `json:"usage,omitzero"`
+	Sent       savings.Amount    `json:"sent,omitzero"`
+	Saved      savings.Amount    `json:"saved,omitzero"`
+	WouldSave  savings.Amount    `json:"would_save,omitzero"`
+	Rules      map[string]int    `json:"rules,omitempty"`
+}
+
+// encodeRow returns a request's line, with its newline.
+func encodeRow(e *fastproxy.Event, f *savings.Figures) ([]byte, error) {
+	r := writtenRow{
+		Version: formatVersion, Time: e.Start.UTC().Truncate(time.Millisecond),
+		User: e.User, Session: e.Session, Dialect: e.Dialect.Name, Model: e.Model,
+		Outcome: e.Outcome, Reason: e.Reason, Status: e.Status, Cut: savings.CutOf(e).String(),
+		Unreported: f.Unreported, Unpriced: f.Unpriced,
+		Usage: f.Usage, Sent: f.Sent, Saved: f.Saved, WouldSave: f.WouldSave,
+		Rules: map[string]int{},
+	}
+	for rule, chars := range e.Fold.Removed {
+		if chars != 0 && savings.Earns(e) {
+			r.Rules[summarize.Rule(rule).String()] = chars
 		}
-		l = append(l, '}')
 	}
-	return append(l, '}', '\n')
-}
-
-// line is a JSON object under construction. Zero values are left out.
-type line []byte
-
-func (l line) key(name string) line {
-	if l[len(l)-1] != '{' {
-		l = append(l, ',')
-	}
-	return append(append(append(l, '"'), name...), '"', ':')
-}
-
-func (l line) open(name string) line { return append(l.key(name), '{') }
-
-func (l line) count(name string, n int) line {
-	if n == 0 {
-		return l
-	}
-	return strconv.AppendInt(l.key(name), int64(n), 10)
-}
-
-func (l line) text(name, s string) line {
-	if s == "" {
-		return l
-	}
-	l = l.key(name)
-	if strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
-		quoted, _ := json.Marshal(s) // a string always encodes
-		return append(l, quoted...)
-	}
-	return append(append(append(l, '"'), s...), '"')
-}
-
-func (l line) usage(u *codec.Usage) line {
-	if *u == (codec.Usage{}) {
-		return l
-	}
-	l = l.open("usage").count("input", u.Input).count("cache_read", u.CacheRead).count("cache_write", u.CacheWrite)
-	return append(l.count("cache_write_hour", u.CacheWriteHour).count("output", u.Output), '}')
-}
-
-func (l line) amount(name string, a *savings.Amount) line {
-	if *a == (savings.Amount{}) {
-		return l
-	}
-	l = l.open(name).count("chars", a.Chars).count("tokens", a.Tokens).count("cost", a.Cost)
-	if a.USD != 0 {
-		l = strconv.AppendFloat(l.key("usd"), a.USD, 'f', -1, 64)
-	}
-	return append(l, '}')
+	line, err := json.Marshal(r)
+	return append(line, '\n'), err
 }

@@ -3,7 +3,6 @@ package ledger
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"cliffproxy/fastproxy/monitor/savings"
@@ -34,8 +33,8 @@ type RuleTotal struct {
 // Summary is the sum of a ledger's rows.
 type Summary struct {
 	Rules   map[string]*RuleTotal
-	Cuts    map[string]*int
-	Reasons map[string]*int
+	Cuts    map[string]int
+	Reasons map[string]int
 	// Rows counts all rows that were read, in the period or not.
 	Rows int
 	// Imported counts the rows in cc-reducer-proxy's format, which have no usage.
@@ -49,16 +48,13 @@ type Summary struct {
 	// anyModel keeps the groups few, whatever names clients give their models.
 	anyModel bool
 	groups   map[Key]*savings.Figures
-	// The day of the last row, since most rows share it.
-	day              string
-	dayStart, dayEnd time.Time
 }
 
 // NewSummary returns an empty summary, which leaves out rows before since.
 // Its days are those of since's time zone.
 func NewSummary(since time.Time) *Summary {
 	return &Summary{
-		Rules: map[string]*RuleTotal{}, Cuts: map[string]*int{}, Reasons: map[string]*int{},
+		Rules: map[string]*RuleTotal{}, Cuts: map[string]int{}, Reasons: map[string]int{},
 		since: since, groups: map[Key]*savings.Figures{},
 	}
 }
@@ -66,8 +62,8 @@ func NewSummary(since time.Time) *Summary {
 // Total is the sum of all rows.
 func (s *Summary) Total() savings.Totals {
 	var total savings.Figures
-	for _, g := range s.Groups(func(k Key) (Key, bool) { return k, true }) {
-		total.Add(&g.Figures)
+	for _, f := range s.groups {
+		total.Add(f)
 	}
 	return total.Totals()
 }
@@ -78,7 +74,7 @@ func (s *Summary) Groups(regroup func(Key) (Key, bool)) []Group {
 	sums := map[Key]*savings.Figures{}
 	for key, f := range s.groups {
 		if key, ok := regroup(key); ok {
-			groupIn(sums, key).Add(f)
+			entry(sums, key).Add(f)
 		}
 	}
 	groups := make([]Group, 0, len(sums))
@@ -105,21 +101,25 @@ func (s *Summary) add(r *row) {
 		r.Model = ""
 	}
 	r.Requests = 1
-	groupIn(s.groups, Key{s.dayOf(r.Time.Time), r.User, r.Model}).Add(&r.Figures)
+	day := r.Time.In(s.since.Location()).Format(time.DateOnly)
+	entry(s.groups, Key{day, r.User, r.Model}).Add(&r.Figures)
 	for name, n := range r.Rules {
-		switch {
-		case n == 0:
-		case imported:
-			entry(s.Rules, name).add(&RuleTotal{Requests: 1, Results: n})
-		default:
-			entry(s.Rules, name).add(&RuleTotal{Requests: 1, Chars: n})
+		if n == 0 {
+			continue
+		}
+		total := entry(s.Rules, name)
+		total.Requests++
+		if imported {
+			total.Results += n
+		} else {
+			total.Chars += n
 		}
 	}
 	if r.Cut != "" {
-		*entry(s.Cuts, r.Cut)++
+		s.Cuts[r.Cut]++
 	}
 	if r.Reason != "" {
-		*entry(s.Reasons, r.Reason)++
+		s.Reasons[r.Reason]++
 	}
 }
 
@@ -131,62 +131,16 @@ func (r *row) importReducer() {
 	r.Saved = savings.Amount{Chars: r.SavedChars, Tokens: r.SavedTokensEst}
 }
 
-func (s *Summary) dayOf(t time.Time) string {
-	if t.Before(s.dayStart) || !t.Before(s.dayEnd) {
-		t = t.In(s.since.Location())
-		s.day, s.dayStart = t.Format(time.DateOnly), Midnight(t)
-		s.dayEnd = s.dayStart.AddDate(0, 0, 1)
-	}
-	return s.day
-}
-
 // Midnight returns the start of t's day.
 func Midnight(t time.Time) time.Time {
 	year, month, day := t.Date()
 	return time.Date(year, month, day, 0, 0, 0, 0, t.Location())
 }
 
-func (s *Summary) merge(other *Summary) {
-	for key, f := range other.groups {
-		groupIn(s.groups, key).Add(f)
+// entry returns a map's value for a key, which it adds if need be.
+func entry[K comparable, V any](m map[K]*V, key K) *V {
+	if m[key] == nil {
+		m[key] = new(V)
 	}
-	for name, t := range other.Rules {
-		entry(s.Rules, name).add(t)
-	}
-	for name, n := range other.Cuts {
-		*entry(s.Cuts, name) += *n
-	}
-	for name, n := range other.Reasons {
-		*entry(s.Reasons, name) += *n
-	}
-	s.Rows += other.Rows
-	s.Imported += other.Imported
-	s.Damaged += other.Damaged
-	s.Newer += other.Newer
-}
-
-func (t *RuleTotal) add(u *RuleTotal) {
-	t.Requests += u.Requests
-	t.Chars += u.Chars
-	t.Results += u.Results
-}
-
-// entry and groupIn copy a new key: a row's strings are views of a buffer
-// that is about to be used again.
-func entry[T any](m map[string]*T, name string) *T {
-	v := m[name]
-	if v == nil {
-		v = new(T)
-		m[strings.Clone(name)] = v
-	}
-	return v
-}
-
-func groupIn(m map[Key]*savings.Figures, key Key) *savings.Figures {
-	f := m[key]
-	if f == nil {
-		f = new(savings.Figures)
-		m[Key{key.Day, strings.Clone(key.User), strings.Clone(key.Model)}] = f
-	}
-	return f
+	return m[key]
 }

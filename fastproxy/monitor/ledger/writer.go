@@ -50,13 +50,14 @@ func NewWriter(path string, log *slog.Logger) *Writer {
 
 // Append records a request that carried a conversation.
 func (w *Writer) Append(e *fastproxy.Event, f *savings.Figures) {
+	line, err := encodeRow(e, f)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if len(w.waiting) >= maxWaiting {
+	if err != nil || len(w.waiting) >= maxWaiting {
 		w.dropped.Add(1)
 		return
 	}
-	w.waiting = appendRow(w.waiting, e, f)
+	w.waiting = append(w.waiting, line...)
 	w.arm()
 }
 
@@ -81,7 +82,8 @@ func (w *Writer) Flush() {
 	err := w.writeBatch()
 	if err == nil {
 		w.mu.Lock()
-		w.batch, w.waiting, w.armed = w.waiting, w.batch, false
+		w.batch, w.waiting = w.waiting, w.batch
+		w.armed = false
 		w.mu.Unlock()
 		err = w.writeBatch()
 	}

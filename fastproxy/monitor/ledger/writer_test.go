@@ -39,6 +39,14 @@ func newWriter(t *testing.T, path string) *Writer {
 	return w
 }
 
+func lineOf(e *fastproxy.Event, f *savings.Figures) []byte {
+	line, err := encodeRow(e, f)
+	if err != nil {
+		panic(err)
+	}
+	return line
+}
+
 func appendRows(w *Writer, n int) {
 	e := event()
 	figures := savings.Of(e)
@@ -56,7 +64,7 @@ func TestEveryRowReadsBackAsWritten(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		e, f := event(), rapid.Make[savings.Figures]().Draw(t, "figures")
 		e.Model, f.Requests = rapid.String().Draw(t, "model"), 0
-		line := appendRow(nil, e, &f)
+		line := lineOf(e, &f)
 		var got row
 		if err := json.Unmarshal(line, &got); err != nil || bytes.Count(line, []byte("\n")) != 1 {
 			t.Fatalf("%s: %v", line, err)

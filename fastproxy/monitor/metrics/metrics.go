@@ -25,28 +25,27 @@ type Metrics struct {
 	registry *prometheus.Registry
 
 	requests, tokens, dollars *prometheus.CounterVec
-	saved, wouldSave          netVecs
+	saved, wouldSave          netSaving
 	reasons, recoveries       *prometheus.CounterVec
 	cuts                      [summarize.Compaction + 1]prometheus.Counter
 	ruleCuts, ruleChars       [summarize.NumRules]prometheus.Counter
 	added, firstByte          prometheus.Histogram
 
-	mu     sync.Mutex
-	series map[seriesKey]*series
-	users  map[string]bool
+	mu    sync.Mutex
+	users map[string]bool
 }
 
 // New returns metrics that read their gauges from the given sources.
 func New(sources Sources) *Metrics {
-	m := &Metrics{registry: prometheus.NewRegistry(), series: map[seriesKey]*series{}, users: map[string]bool{}}
+	m := &Metrics{registry: prometheus.NewRegistry(), users: map[string]bool{}}
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	auto := promauto.With(m.registry)
 	sources.register(auto)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return auto.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
-	net := func(prefix, note string) netVecs {
-		return netVecs{
+	net := func(prefix, note string) netSaving {
+		return netSaving{
 			counter(prefix+"saved_tokens_total", "Estimated input tokens saved, within the model's window."+note, "user", "model"),
 			counter(prefix+"extra_tokens_total", "Estimated input tokens sent beyond going direct."+note, "user", "model"),
 			counter(prefix+"saved_dollars_total", "Estimated dollars saved, by the requests that saved any."+note, "user", "model"),
@@ -69,7 +68,8 @@ func New(sources Sources) *Metrics {
 	ruleCuts := counter("cliff_rule_cuts_total", "Turns at which a rule removed something.", "rule")
 	ruleChars := counter("cliff_rule_removed_characters_total", "Characters removed by a rule, counted when they first go.", "rule")
 	for rule := range summarize.NumRules {
-		m.ruleCuts[rule], m.ruleChars[rule] = ruleCuts.WithLabelValues(rule.String()), ruleChars.WithLabelValues(rule.String())
+		m.ruleCuts[rule] = ruleCuts.WithLabelValues(rule.String())
+		m.ruleChars[rule] = ruleChars.WithLabelValues(rule.String())
 	}
 
 	m.added = auto.NewHistogram(prometheus.HistogramOpts{
@@ -85,7 +85,7 @@ func New(sources Sources) *Metrics {
 
 // Record counts a request.
 func (m *Metrics) Record(e *fastproxy.Event, f *savings.Figures) {
-	m.seriesOf(e).record(f)
+	m.recordFigures(e, f)
 	for _, r := range e.Recoveries {
 		result := "failed"
 		if r.Worked {

@@ -5,10 +5,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"cliffproxy/codec"
 	"cliffproxy/fastproxy"
 	"cliffproxy/fastproxy/monitor/savings"
-	"cliffproxy/summarize/models"
 )
 
 const (
@@ -19,114 +17,57 @@ const (
 	none       = "none"
 )
 
-type seriesKey struct {
-	user, model string
-	dialect     *codec.Dialect
-	outcome     fastproxy.Outcome
-	reason      string
-}
-
-// series holds the counters of one kind of request, so that a request costs
-// one look-up and not one per counter.
-type series struct {
-	requests, reason                     prometheus.Counter
-	input, cacheRead, cacheWrite, output prometheus.Counter
-	dollars                              prometheus.Counter
-	saved, wouldSave                     *net
-}
-
-func (m *Metrics) seriesOf(e *fastproxy.Event) *series {
-	key := seriesKey{e.User, modelLabel(e.Row), e.Dialect, e.Outcome, e.Reason}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	s := m.series[key]
-	if s != nil {
-		return s
+// recordFigures counts a request in the series of its user and model.
+func (m *Metrics) recordFigures(e *fastproxy.Event, f *savings.Figures) {
+	user := m.userLabel(e.User)
+	model, dialect := none, none
+	if e.Row != nil {
+		model = e.Row.Name
 	}
-	if !m.users[key.user] && len(m.users) >= maxUsers {
-		key.user = otherUsers
+	if e.Dialect != nil {
+		dialect = e.Dialect.Name
 	}
-	m.users[key.user] = true
-	if s = m.series[key]; s == nil {
-		s = m.newSeries(key)
-		m.series[key] = s
+	m.requests.WithLabelValues(user, model, dialect, string(e.Outcome)).Inc()
+	if e.Reason != "" {
+		m.reasons.WithLabelValues(string(e.Outcome), e.Reason).Inc()
 	}
-	return s
-}
-
-func modelLabel(row *models.Model) string {
-	if row == nil {
-		return none
-	}
-	return row.Name
-}
-
-func (m *Metrics) newSeries(key seriesKey) *series {
-	user, dialect := cmp.Or(key.user, none), none
-	if key.dialect != nil {
-		dialect = key.dialect.Name
-	}
-	s := &series{requests: m.requests.WithLabelValues(user, key.model, dialect, string(key.outcome))}
-	if key.reason != "" {
-		s.reason = m.reasons.WithLabelValues(string(key.outcome), key.reason)
-	}
-	if key.model == none {
-		return s
-	}
-	s.input = m.tokens.WithLabelValues(user, key.model, "input")
-	s.cacheRead = m.tokens.WithLabelValues(user, key.model, "cache_read")
-	s.cacheWrite = m.tokens.WithLabelValues(user, key.model, "cache_write")
-	s.output = m.tokens.WithLabelValues(user, key.model, "output")
-	s.dollars = m.dollars.WithLabelValues(user, key.model)
-	s.saved = m.saved.with(user, key.model)
-	if key.outcome == fastproxy.Shadowed {
-		s.wouldSave = m.wouldSave.with(user, key.model)
-	}
-	return s
-}
-
-func (s *series) record(f *savings.Figures) {
-	s.requests.Inc()
-	if s.reason != nil {
-		s.reason.Inc()
-	}
-	if s.input == nil {
+	if e.Row == nil {
 		return
 	}
-	add(s.input, float64(f.Usage.Input))
-	add(s.cacheRead, float64(f.Usage.CacheRead))
-	add(s.cacheWrite, float64(f.Usage.CacheWrite))
-	add(s.output, float64(f.Usage.Output))
-	add(s.dollars, f.Sent.USD)
-	s.saved.record(&f.Saved)
-	if s.wouldSave != nil {
-		s.wouldSave.record(&f.WouldSave)
+	add(m.tokens, f.Usage.Input, user, model, "input")
+	add(m.tokens, f.Usage.CacheRead, user, model, "cache_read")
+	add(m.tokens, f.Usage.CacheWrite, user, model, "cache_write")
+	add(m.tokens, f.Usage.Output, user, model, "output")
+	add(m.dollars, f.Sent.USD, user, model)
+	m.saved.record(f.Saved, user, model)
+	if e.Outcome == fastproxy.Shadowed {
+		m.wouldSave.record(f.WouldSave, user, model)
 	}
 }
 
-// add leaves out what is not positive: a counter panics at a negative step.
-func add(c prometheus.Counter, n float64) {
-	if n > 0 {
-		c.Add(n)
+func (m *Metrics) userLabel(user string) string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.users[user] && len(m.users) >= maxUsers {
+		return otherUsers
 	}
+	m.users[user] = true
+	return cmp.Or(user, none)
 }
 
-// net keeps a saving, which can fall, as counters, which cannot: it is what
-// was saved less what was extra.
-type net struct{ savedTokens, extraTokens, savedDollars, extraDollars prometheus.Counter }
-
-type netVecs struct{ savedTokens, extraTokens, savedDollars, extraDollars *prometheus.CounterVec }
-
-func (v netVecs) with(labels ...string) *net {
-	return &net{
-		v.savedTokens.WithLabelValues(labels...), v.extraTokens.WithLabelValues(labels...),
-		v.savedDollars.WithLabelValues(labels...), v.extraDollars.WithLabelValues(labels...),
-	}
+// add counts a negative step as 0, since a counter cannot fall. The series
+// appears all the same, so that a query can subtract it.
+func add[N int | float64](counters *prometheus.CounterVec, n N, labels ...string) {
+	counters.WithLabelValues(labels...).Add(float64(max(n, 0)))
 }
 
-func (n *net) record(a *savings.Amount) {
-	add(n.savedTokens, float64(a.Tokens))
-	add(n.extraTokens, -float64(a.Tokens))
-	add(n.savedDollars, a.USD)
-	add(n.extraDollars, -a.USD)
+// netSaving keeps a saving, which can fall, as counters, which cannot: it is
+// what was saved less what was extra.
+type netSaving struct{ savedTokens, extraTokens, savedDollars, extraDollars *prometheus.CounterVec }
+
+func (n netSaving) record(a savings.Amount, labels ...string) {
+	add(n.savedTokens, a.Tokens, labels...)
+	add(n.extraTokens, -a.Tokens, labels...)
+	add(n.savedDollars, a.USD, labels...)
+	add(n.extraDollars, -a.USD, labels...)
 }

@@ -2,7 +2,6 @@
 package report
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -32,9 +31,9 @@ type report struct {
 	Period string    `json:"period"`
 	Since  time.Time `json:"since,omitzero"`
 	savings.Totals
-	Cuts    map[string]*int              `json:"cuts"`
+	Cuts    map[string]int               `json:"cuts"`
 	Rules   map[string]*ledger.RuleTotal `json:"rules"`
-	Reasons map[string]*int              `json:"reasons"`
+	Reasons map[string]int               `json:"reasons"`
 	Groups  []ledger.Group               `json:"groups,omitempty"`
 	// Imported counts the requests that cc-reducer-proxy recorded.
 	Imported    int    `json:"imported"`
@@ -49,8 +48,8 @@ func (c *Cmd) Run(inst *instance.Instance) error {
 	if slices.ContainsFunc(paths, isPeriod) {
 		return exit.With(exit.Usage, errors.New("give only one of today, week and all"))
 	}
-	r := report{Period: period, Since: start(period, time.Now())}
-	summary := ledger.NewSummary(r.Since.Local())
+	since := start(period, time.Now())
+	summary := ledger.NewSummary(since.Local())
 	if len(paths) == 0 {
 		if err := read(summary, inst.LedgerFile()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -61,9 +60,11 @@ func (c *Cmd) Run(inst *instance.Instance) error {
 			return err
 		}
 	}
-	r.Totals, r.Cuts, r.Rules, r.Reasons = summary.Total(), summary.Cuts, summary.Rules, summary.Reasons
-	r.Imported, r.Damaged, r.Newer = summary.Imported, summary.Damaged, summary.Newer
-	r.FirstDamage = summary.FirstDamage
+	r := report{
+		Period: period, Since: since, Totals: summary.Total(),
+		Cuts: summary.Cuts, Rules: summary.Rules, Reasons: summary.Reasons,
+		Imported: summary.Imported, Damaged: summary.Damaged, FirstDamage: summary.FirstDamage, Newer: summary.Newer,
+	}
 	if len(c.By) > 0 {
 		r.Groups = summary.Groups(c.regroup)
 	}
@@ -137,5 +138,5 @@ func read(summary *ledger.Summary, path string) (err error) {
 		}
 		defer file.Close()
 	}
-	return summary.Read(path, transform.NewReader(bufio.NewReaderSize(file, 64<<10), unicode.BOMOverride(transform.Nop)))
+	return summary.Read(path, transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
 }

@@ -15,7 +15,7 @@ func (r *report) text(by []string) string {
 	title := map[string]string{"today": "Today", "week": "Last 7 days", "all": "All time"}[r.Period]
 	heading := title + ": " + display.Plural(r.Requests, "request")
 	for _, cut := range slices.Sorted(maps.Keys(r.Cuts)) {
-		heading += ", " + display.Plural(*r.Cuts[cut], display.Inert(cut))
+		heading += ", " + display.Plural(r.Cuts[cut], display.Inert(cut))
 	}
 	sections := []string{heading + "\n"}
 	if r.Requests > 0 {
@@ -123,7 +123,7 @@ func (r *report) reasons() string {
 	}
 	rows := [][]string{{"Left alone or failed, because", "Requests"}}
 	for _, reason := range slices.Sorted(maps.Keys(r.Reasons)) {
-		rows = append(rows, []string{reason, display.Exact(*r.Reasons[reason])})
+		rows = append(rows, []string{reason, display.Exact(r.Reasons[reason])})
 	}
 	return display.Table(1, rows)
 }

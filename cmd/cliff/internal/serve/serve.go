@@ -53,7 +53,6 @@ func (c *Cmd) Run(ctx *kong.Context, inst *instance.Instance) error {
 	if c.Worker {
 		orphaned = supervisorGone()
 	}
-	settleHeap()
 	if err := proxy.Start(); err != nil {
 		return err
 	}

@@ -87,16 +87,16 @@ func (s *Site) status(caller fastproxy.Caller) Status {
 func (id Identity) withoutCredentials() Identity {
 	clean := Identity{id.Version, id.Name, map[string]string{}, []Setting{}}
 	for name, base := range id.Upstreams {
-		clean.Upstreams[name] = bareURL(base)
+		clean.Upstreams[name] = WithoutCredentials(base)
 	}
 	for _, s := range id.Settings {
-		clean.Settings = append(clean.Settings, Setting{s.Name, bareURL(s.Value), s.Origin})
+		clean.Settings = append(clean.Settings, Setting{s.Name, WithoutCredentials(s.Value), s.Origin})
 	}
 	return clean
 }
 
-// bareURL drops the parts of a URL that can hold a key. Other text is kept.
-func bareURL(text string) string {
+// WithoutCredentials drops the parts of a URL that can hold a key. Other text is kept.
+func WithoutCredentials(text string) string {
 	u, err := url.Parse(text)
 	if err != nil || u.Host == "" {
 		return text

@@ -1,5 +1,7 @@
 package settings
 
+import "strings"
+
 // Rule is one way in which text is removed. Each has a counter, and each
 // before RuleCompact has a switch.
 type Rule uint8
@@ -47,6 +49,31 @@ func (s RuleSet) Has(r Rule) bool { return s&(1<<r) != 0 }
 
 // With returns the set with r added.
 func (s RuleSet) With(r Rule) RuleSet { return s | 1<<r }
+
+// Choices lists the rules that can be switched off.
+func (RuleSet) Choices() []string { return ruleNames[:RuleCompact] }
+
+// UnmarshalText adds the rules in a list of names, so that a flag can be repeated.
+func (s *RuleSet) UnmarshalText(text []byte) error {
+	for name := range strings.FieldsFuncSeq(string(text), func(r rune) bool { return r == ',' }) {
+		rule, err := choose(name, s.Choices())
+		if err != nil {
+			return err
+		}
+		*s = s.With(Rule(rule))
+	}
+	return nil
+}
+
+func (s RuleSet) String() string {
+	var names []string
+	for rule := range NumRules {
+		if s.Has(rule) {
+			names = append(names, rule.String())
+		}
+	}
+	return strings.Join(names, ",")
+}
 
 // Removed counts the characters that each rule took out.
 type Removed [NumRules]int

@@ -11,7 +11,6 @@ import (
 	"cliffproxy/bench/measure"
 	"cliffproxy/bench/provider"
 	"cliffproxy/cmd/cliff/internal/display"
-	"cliffproxy/cmd/cliff/internal/settings"
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy"
 	"cliffproxy/summarize"
@@ -21,7 +20,7 @@ import (
 // Cmd replays a generated session through the proxy to the stand-in provider.
 // It reads no settings, and reaches nothing beyond loopback.
 type Cmd struct {
-	Budget settings.Tokens `name:"threshold" placeholder:"TOKENS" help:"The threshold to try. The demo's is 100k, so that compactions show."`
+	Budget int `name:"threshold" type:"tokens" placeholder:"TOKENS" help:"The threshold to try. The demo's is 100k, so that compactions show."`
 }
 
 const (
@@ -45,7 +44,7 @@ type point struct {
 
 // Run replays the session and draws it.
 func (c *Cmd) Run() error {
-	o, err := replay(cmp.Or(int(c.Budget), defaultThreshold))
+	o, err := replay(cmp.Or(c.Budget, defaultThreshold))
 	if err != nil {
 		return err
 	}

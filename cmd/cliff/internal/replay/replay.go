@@ -15,8 +15,8 @@ import (
 	"cliffproxy/cmd/cliff/internal/settings"
 )
 
-// Cmd works out, offline, what the proxy would have done with past sessions.
-type Cmd struct {
+// LogsCmd works out, offline, what the proxy would have done with past sessions.
+type LogsCmd struct {
 	Paths []string `arg:"" optional:"" name:"path" help:"Logs, request bodies or folders of them, --debug-dir folders too. The default is the logs of Claude Code, Codex and pi."`
 
 	Session string `placeholder:"ID" help:"Replay only the sessions whose id holds this text."`
@@ -24,24 +24,24 @@ type Cmd struct {
 	All     bool   `help:"List every session, not only the largest."`
 	JSON    bool   `help:"Print JSON: the report or, with --show, the request."`
 
-	Threshold     thresholds `placeholder:"TOKENS,…" group:"Compaction" help:"Compare these thresholds, as in 60k,100k,200k. The default is the one that serve would take."`
+	Thresholds    thresholds `name:"threshold" placeholder:"TOKENS,…" group:"Compaction" help:"Compare these thresholds, as in 60k,100k,200k. The default is the one that serve would take."`
 	settings.Fold `embed:""`
 }
 
 // Run replays the logs and prints the outcome.
-func (c *Cmd) Run(inst *instance.Instance, ctx *kong.Context) error {
+func (c *LogsCmd) Run(inst *instance.Instance, ctx *kong.Context) error {
 	loaded, err := settings.Load(ctx, inst)
 	if err != nil {
 		return exit.With(exit.Usage, err)
 	}
-	if c.Show != 0 && len(c.Threshold) > 1 {
+	if c.Show != 0 && len(c.Thresholds) > 1 {
 		return exit.With(exit.Usage, errors.New("--show takes one threshold"))
 	}
 	paths, err := c.paths(inst.Home)
 	if err != nil {
 		return err
 	}
-	s := &scan{plan: plan{loaded, c.Threshold}, paths: paths, session: c.Session}
+	s := &scan{plan: plan{loaded, c.Thresholds}, paths: paths, session: c.Session}
 	s.files, s.skips = logs.Find(paths)
 	if c.Show != 0 {
 		return show(s, c.Show, c.JSON)
@@ -49,7 +49,7 @@ func (c *Cmd) Run(inst *instance.Instance, ctx *kong.Context) error {
 	return s.printReport(c.JSON, c.All)
 }
 
-func (c *Cmd) paths(home string) ([]string, error) {
+func (c *LogsCmd) paths(home string) ([]string, error) {
 	for _, path := range c.Paths {
 		if _, err := os.Stat(path); err != nil {
 			return nil, errors.New(display.Inert(strings.TrimPrefix(err.Error(), "stat ")))

@@ -55,7 +55,7 @@ func commands() []command {
 		{"setup", &setup.Cmd{}, "Configure an agent that takes no base URL from the environment."},
 		{"watch", &watch.Cmd{}, "Show the running sessions, live."},
 		{"report", &report.Cmd{}, "Sum up what was saved today, this week or in all."},
-		{"replay", &replay.Cmd{}, "Work out, offline, what the proxy would have done with your past sessions."},
+		{"replay", &replay.LogsCmd{}, "Work out, offline, what the proxy would have done with your past sessions."},
 		{"handoff", &handoff.Cmd{}, "Print a summary of a session as the first prompt of a new one. Needs no proxy."},
 		{"demo", &demo.Cmd{}, "Draw a long session with and without the proxy. Needs no key or network."},
 		{"statusline", &statusline.Cmd{}, "Print one line for Claude Code's status bar."},
@@ -91,7 +91,9 @@ func Main(args []string) int {
 		args = slices.Concat(args[1:], []string{"--help"})
 	}
 	var flags globals
-	parser := kong.Must(&flags, append(declare(args[0]),
+	parser := kong.Must(&flags, append(slices.Concat(declare(args[0]), settings.Readers()),
+		// Replay takes a list of thresholds in place of the setting's one.
+		kong.IgnoreFields(`^LogsCmd\.Threshold$`),
 		kong.Name("cliff"),
 		kong.Description("Keep a coding agent's long sessions under a token budget."),
 		kong.Vars{"version": "cliff " + version.String()},

@@ -57,7 +57,7 @@ func (c *Cmd) Run(ctx *kong.Context, inst *instance.Instance) error {
 		return err
 	}
 	proxy.log.Info("listening", "url", proxy.Endpoint.URL, "version", version.String(),
-		"threshold", int(proxy.settings.Threshold), "shadow", proxy.settings.Shadow)
+		"threshold", proxy.settings.Threshold, "shadow", proxy.settings.Shadow)
 
 	select {
 	case <-signals:

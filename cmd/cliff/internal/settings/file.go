@@ -105,7 +105,7 @@ func takeKey(s *Setting, value any, path string) error {
 	if s.Source > File {
 		return nil
 	}
-	text, err := spell(value, s.flag.IsSlice())
+	text, err := spell(value, s.isList())
 	if err != nil {
 		return err
 	}

@@ -58,7 +58,8 @@ func (l *Loaded) takeFlags(ctx *kong.Context) {
 		// A command may have a flag of its own under a setting's name.
 		if s := l.Setting(step.Flag.Name); s != nil && s.flag.Target.Type() == step.Flag.Target.Type() {
 			s.flag.Target.Set(step.Flag.Target)
-			s.Source, s.Origin = Flag, "--"+s.Name()
+			s.Source = Flag
+			s.Origin = "--" + s.Name()
 		}
 	}
 }

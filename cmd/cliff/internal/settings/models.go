@@ -52,7 +52,8 @@ func (l *Loaded) takeModel(keys section, path string) (models.Override, error) {
 		if !s.perModel() {
 			return errors.New("cannot differ by model; put it above the first table")
 		}
-		hasSettings, s.Source = true, l.Setting(name).Source
+		hasSettings = true
+		s.Source = l.Setting(name).Source
 		return takeKey(s, value, path)
 	})
 	if err == nil && override.Match == "" {

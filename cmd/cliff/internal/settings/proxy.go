@@ -132,7 +132,8 @@ func (l *Loaded) AddUpstream(name, base, origin string) error {
 	}
 	l.Upstream = append(l.Upstream, named)
 	if s := l.Setting("upstream"); s.Source < Client {
-		s.Source, s.Origin = Client, origin
+		s.Source = Client
+		s.Origin = origin
 	}
 	return nil
 }
@@ -143,7 +144,8 @@ func (l *Loaded) MakePrivate() {
 	l.Port = 0
 	for _, s := range l.Table {
 		if s.flag.Tag.Group == "Listening" {
-			s.Source, s.Origin = Default, "cliff run"
+			s.Source = Default
+			s.Origin = "cliff run"
 		}
 	}
 }

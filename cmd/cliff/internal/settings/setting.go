@@ -3,10 +3,13 @@ package settings
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"sync"
 
 	"github.com/alecthomas/kong"
+
+	"cliffproxy/summarize"
 )
 
 // Source is the kind of place that a value came from. A later one beats an earlier.
@@ -35,7 +38,7 @@ type table []*Setting
 
 func tableOf(all *All) table {
 	var t table
-	for _, flag := range kong.Must(all, kong.NoDefaultHelp()).Model.Flags {
+	for _, flag := range kong.Must(all, append(Readers(), kong.NoDefaultHelp())...).Model.Flags {
 		t = append(t, &Setting{Origin: "default", flag: flag})
 	}
 	return t
@@ -105,7 +108,8 @@ func (s *Setting) set(text string, source Source, origin string) error {
 	if err := s.decode(strings.TrimSpace(text), source == Variable && s.inverted()); err != nil {
 		return fmt.Errorf("%s: %w", origin, err)
 	}
-	s.Source, s.Origin = source, origin
+	s.Source = source
+	s.Origin = origin
 	return nil
 }
 
@@ -117,11 +121,15 @@ func (s *Setting) decode(text string, invert bool) error {
 		target.SetBool(on != invert)
 		return err
 	}
-	if text == "" && (s.flag.IsSlice() || s.isPath()) {
+	if text == "" && (s.isList() || s.isPath()) {
 		return nil
 	}
 	// The cause alone: the origin says more than kong's prefix, the flag's name.
 	return errors.Unwrap(s.flag.Parse(kong.ScanFromTokens(kong.Token{Type: kong.FlagValueToken, Value: text}), target))
+}
+
+func (s *Setting) isList() bool {
+	return s.flag.IsSlice() || s.flag.Target.Type() == reflect.TypeFor[summarize.RuleSet]()
 }
 
 func (s *Setting) isPath() bool { return s.flag.Tag.Type == "path" }

@@ -1,9 +1,9 @@
 // Package settings declares what a user can set, and gathers each value from
 // a flag, a variable, config.toml or the default, in that order.
 //
-// A field is a setting. Its flag is --its-name, its variable CLIFF_ITS_NAME
-// and its key its_name. A `var` tag names another variable, and a ! before
-// that name inverts it.
+// A field, here or in summarize.Settings, is a setting. Its flag is --its-name,
+// its variable CLIFF_ITS_NAME and its key its_name. A `var` tag names another
+// variable, and a ! before that name inverts it.
 package settings
 
 import (
@@ -23,33 +23,17 @@ type All struct {
 
 // Session holds the settings of any proxy, be it only for one command.
 type Session struct {
-	Threshold Tokens `var:"CLIFF_THRESHOLD_TOKENS" placeholder:"TOKENS" group:"Compaction" help:"Compact a request that is estimated to be larger than this: 128000, 128,000 or 128k."`
-	Fold      `embed:""`
-	Relay     `embed:"" group:"Proxy"`
-	Limits    `embed:"" group:"Limits"`
+	Fold   `embed:""`
+	Relay  `embed:"" group:"Proxy"`
+	Limits `embed:"" group:"Limits"`
 }
 
-// Fold holds the settings that decide what goes upstream, but for the threshold.
+// Fold holds the settings that decide what goes upstream.
 type Fold struct {
-	KeepRecent       Count `placeholder:"TURNS" group:"Compaction" help:"Keep at least this many of the last turns verbatim."`
-	ResultMaxChars   Count `placeholder:"N" group:"Compaction" help:"Leave a longer tool result out of the recap; 0 leaves all out."`
-	ThoughtMaxChars  Count `placeholder:"N" group:"Compaction" help:"Cap a turn's assistant text in the recap; 0 is no cap."`
-	ThinkingMaxChars Count `placeholder:"N" group:"Compaction" help:"Cap a turn's readable thinking in the recap; 0 is no cap."`
-	DropThinking     bool  `var:"!CLIFF_KEEP_THINKING" group:"Compaction" help:"Leave thinking out of the recap."`
-	CmdMaxChars      Count `placeholder:"N" group:"Compaction" help:"Cap a tool call's line in the recap; 0 is no cap."`
-	HumanMaxChars    Count `placeholder:"N" group:"Compaction" help:"Cap one human message in the summary; 0 is no cap."`
+	summarize.Settings `embed:""`
 
-	Trim          Trim      `placeholder:"WHEN" group:"Tool output" help:"Shrink old tool results: auto (when it lowers the bill), always (for a provider with no cache) or never."`
-	CapAge        Count     `placeholder:"TURNS" group:"Tool output" help:"A trim caps the results that are older than this."`
-	CapChars      Count     `placeholder:"N" group:"Tool output" help:"The length of a capped result; 0 is no cap."`
-	StaleAge      Count     `placeholder:"TURNS" group:"Tool output" help:"A trim treats the results that are older than this as stale."`
-	StaleChars    Count     `placeholder:"N" group:"Tool output" help:"The length of a stale result; 0 is no cap."`
-	NoClean       bool      `group:"Tool output" help:"Leave new shell output as it is, with its colours, overdrawn lines and repeats."`
-	CleanMaxLines Count     `placeholder:"N" group:"Tool output" help:"Cut new shell output to this many lines, keeping its ends and its errors; 0 is no cap."`
-	SkipRule      []Rule    `placeholder:"RULE" group:"Tool output" help:"Switch these rules off."`
-	KeepTool      []Pattern `placeholder:"PATTERN" group:"Tool output" help:"Never clean or trim the results of the tools that match, such as mcp__*."`
-
-	Config string `type:"path" placeholder:"FILE" help:"Read this file in place of the instance's config.toml."`
+	NoClean bool   `group:"Tool output" help:"Leave new shell output as it is, with its colours, overdrawn lines and repeats."`
+	Config  string `type:"path" placeholder:"FILE" help:"Read this file in place of the instance's config.toml."`
 }
 
 // Relay holds the settings for forwarding.
@@ -89,24 +73,8 @@ type Listen struct {
 }
 
 func defaults() All {
-	fold := summarize.Defaults()
 	session := Session{
-		Threshold: Tokens(fold.Threshold),
-		Fold: Fold{
-			KeepRecent:       Count(fold.KeepRecent),
-			ResultMaxChars:   Count(fold.ResultMaxChars),
-			ThoughtMaxChars:  Count(fold.ThoughtMaxChars),
-			ThinkingMaxChars: Count(fold.ThinkingMaxChars),
-			DropThinking:     fold.DropThinking,
-			CmdMaxChars:      Count(fold.CmdMaxChars),
-			HumanMaxChars:    Count(fold.HumanMaxChars),
-			Trim:             Trim(fold.Trim),
-			CapAge:           Count(fold.CapAge),
-			CapChars:         Count(fold.CapChars),
-			StaleAge:         Count(fold.StaleAge),
-			StaleChars:       Count(fold.StaleChars),
-			CleanMaxLines:    Count(fold.CleanMaxLines),
-		},
+		Fold: Fold{Settings: summarize.Defaults()},
 		Relay: Relay{
 			AnthropicUpstream: "https://api.anthropic.com",
 			OpenAIUpstream:    "https://api.openai.com",
@@ -128,24 +96,12 @@ func defaults() All {
 
 // Summarize returns the settings as the fold takes them.
 func (a *All) Summarize() summarize.Settings {
-	s := summarize.Defaults()
+	s := a.Settings
 	if a.Shadow {
 		s.Mode = summarize.Shadow
 	}
-	s.Threshold, s.KeepRecent = int(a.Threshold), int(a.KeepRecent)
-	s.ResultMaxChars, s.CmdMaxChars, s.HumanMaxChars = int(a.ResultMaxChars), int(a.CmdMaxChars), int(a.HumanMaxChars)
-	s.ThoughtMaxChars, s.ThinkingMaxChars, s.DropThinking = int(a.ThoughtMaxChars), int(a.ThinkingMaxChars), a.DropThinking
-	s.Trim, s.CleanMaxLines = summarize.TrimPolicy(a.Trim), int(a.CleanMaxLines)
-	s.CapAge, s.CapChars = int(a.CapAge), int(a.CapChars)
-	s.StaleAge, s.StaleChars = int(a.StaleAge), int(a.StaleChars)
 	if a.NoClean {
 		s.Skip |= summarize.CleanRules
-	}
-	for _, rule := range a.SkipRule {
-		s.Skip = s.Skip.With(summarize.Rule(rule))
-	}
-	for _, pattern := range a.KeepTool {
-		s.KeepTools = append(s.KeepTools, string(pattern))
 	}
 	return s
 }

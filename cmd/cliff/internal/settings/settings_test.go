@@ -24,7 +24,7 @@ func load(t *testing.T, config string, args ...string) *Loaded {
 	if err := os.WriteFile(path, []byte(config), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	ctx, err := kong.Must(&All{}).Parse(append(args, "--config", path))
+	ctx, err := kong.Must(&All{}, Readers()...).Parse(append(args, "--config", path))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -79,6 +79,16 @@ func TestArgsSpellTheSameSettingsAgain(t *testing.T) {
 	}
 }
 
+func TestListsInTheFile(t *testing.T) {
+	l := load(t, "skip_rule = ['cap', 'Long_Output']\nkeep_tool = ['a,b', 'c*']\n[[models]]\nmatch = 'm'\nskip_rule = []\nkeep_tool = 'd'")
+	if l.Skip.String() != "long-output,cap" || !reflect.DeepEqual(l.KeepTools, []string{"a,b", "c*"}) {
+		t.Errorf("the top of the file gave %+v", l.Settings)
+	}
+	if own := l.PerModel[0].Settings; own.Skip != 0 || !reflect.DeepEqual(own.KeepTools, []string{"d"}) {
+		t.Errorf("the entry gave %+v", own)
+	}
+}
+
 func TestModelEntries(t *testing.T) {
 	l := load(t, `
 cap_age = 7
@@ -100,7 +110,7 @@ input_price = 2
 	if row := l.Models.Lookup("small"); row.Window != 64_000 || row.InputPrice != 2 {
 		t.Errorf("row: %+v", row)
 	}
-	if int(l.Threshold) != summarize.Defaults().Threshold {
+	if l.Threshold != summarize.Defaults().Threshold {
 		t.Errorf("an entry changed the threshold of all to %d", l.Threshold)
 	}
 }
@@ -124,7 +134,7 @@ func TestTheDocsListEverySetting(t *testing.T) {
 	if rows := strings.Count(string(page), "\n| `--"); rows != len(defaultTable()) {
 		t.Errorf("docs/settings.md lists %d settings, and there are %d", rows, len(defaultTable()))
 	}
-	for _, rule := range Rule(0).Choices() {
+	for _, rule := range summarize.RuleSet(0).Choices() {
 		if !strings.Contains(string(page), "`"+rule+"`") {
 			t.Errorf("docs/settings.md lacks the rule %s", rule)
 		}

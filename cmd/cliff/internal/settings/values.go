@@ -5,41 +5,61 @@ import (
 	"fmt"
 	"net/url"
 	"path"
-	"slices"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/alecthomas/kong"
 	"github.com/docker/go-units"
 
 	"cliffproxy/fastproxy"
-	"cliffproxy/summarize"
+	"cliffproxy/fastproxy/monitor/pages"
 )
 
-// Each type here prints in a form that it reads back.
-
-// Tokens is a positive number, as in 128000, 128,000 or 128k.
-type Tokens int
-
-// UnmarshalText reads the number.
-func (t *Tokens) UnmarshalText(text []byte) error {
-	n, err := fastproxy.ParseTokens(string(text))
-	*t = Tokens(n)
-	return err
-}
-
-// Count is 0, or a number spelled like Tokens.
-type Count int
-
-// UnmarshalText reads the number.
-func (c *Count) UnmarshalText(text []byte) error {
-	n, err := fastproxy.ParseTokens(string(text))
-	if err != nil && string(text) != "0" {
-		return fmt.Errorf("%q is not a whole number of 0 or more", text)
+// Readers tells kong how to read the plain types of summarize.Settings.
+func Readers() []kong.Option {
+	return []kong.Option{
+		kong.NamedMapper("tokens", reader(func(text string, _ int) (int, error) { return fastproxy.ParseTokens(text) })),
+		kong.TypeMapper(reflect.TypeFor[int](), reader(readCount)),
+		kong.NamedMapper("patterns", reader(addPatterns)),
 	}
-	*c = Count(n)
-	return nil
 }
+
+// reader adapts a function that takes a flag's text and its value so far.
+func reader[T any](read func(text string, sofar T) (T, error)) kong.MapperFunc {
+	return func(ctx *kong.DecodeContext, target reflect.Value) error {
+		var text string
+		if err := ctx.Scan.PopValueInto("value", &text); err != nil {
+			return err
+		}
+		value, err := read(text, target.Interface().(T))
+		target.Set(reflect.ValueOf(value))
+		return err
+	}
+}
+
+// readCount reads 0, or a number spelled like a count of tokens.
+func readCount(text string, _ int) (int, error) {
+	n, err := fastproxy.ParseTokens(text)
+	if err != nil && text != "0" {
+		return 0, fmt.Errorf("%q is not a whole number of 0 or more", text)
+	}
+	return n, nil
+}
+
+// addPatterns reads a list of patterns for tools' names, as path.Match takes them.
+func addPatterns(text string, patterns []string) ([]string, error) {
+	for _, pattern := range kong.SplitEscaped(text, ',') {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return nil, fmt.Errorf("%q: %w", pattern, err)
+		}
+		patterns = append(patterns, strings.TrimSpace(pattern))
+	}
+	return patterns, nil
+}
+
+// Each type below prints in a form that it reads back.
 
 // Bytes is a positive size, as in 1048576, 64MiB or 1g.
 type Bytes int
@@ -95,14 +115,7 @@ func (u *URL) UnmarshalText(text []byte) error {
 }
 
 // Public returns the URL without the parts that can hold a credential.
-func (u URL) Public() string {
-	parsed, err := url.Parse(string(u))
-	if err != nil {
-		return ""
-	}
-	parsed.User, parsed.RawQuery, parsed.Fragment = nil, "", ""
-	return parsed.String()
-}
+func (u URL) Public() string { return pages.WithoutCredentials(string(u)) }
 
 // NamedURL is an upstream beside the built-in ones.
 type NamedURL struct {
@@ -125,66 +138,9 @@ func (n NamedURL) Public() string { return n.Name + "=" + n.URL.Public() }
 
 func (n NamedURL) String() string { return n.Name + "=" + string(n.URL) }
 
-// Trim is a trim policy.
-type Trim summarize.TrimPolicy
-
-var trimNames = []string{summarize.TrimAuto: "auto", summarize.TrimAlways: "always", summarize.TrimNever: "never"}
-
-// Choices lists the policies.
-func (Trim) Choices() []string { return trimNames }
-
-// UnmarshalText reads the policy's name.
-func (t *Trim) UnmarshalText(text []byte) error {
-	n, err := choose(text, t.Choices())
-	*t = Trim(n)
-	return err
-}
-
-func (t Trim) String() string { return trimNames[t] }
-
-// Rule is a rule that can be switched off.
-type Rule summarize.Rule
-
-// Choices lists the rules.
-func (Rule) Choices() []string {
-	var names []string
-	for rule := range summarize.RuleCompact {
-		names = append(names, rule.String())
-	}
-	return names
-}
-
-// UnmarshalText reads the rule's name.
-func (r *Rule) UnmarshalText(text []byte) error {
-	n, err := choose(text, r.Choices())
-	*r = Rule(n)
-	return err
-}
-
-func (r Rule) String() string { return summarize.Rule(r).String() }
-
-func choose(text []byte, choices []string) (int, error) {
-	if n := slices.Index(choices, flagName(string(text))); n >= 0 {
-		return n, nil
-	}
-	return 0, fmt.Errorf("%q is none of %s", text, strings.Join(choices, ", "))
-}
-
 // flagName forgives letter case, spaces around a name and underscores in it.
 func flagName(name string) string {
 	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "_", "-")
-}
-
-// Pattern matches a tool's name, as path.Match reads it.
-type Pattern string
-
-// UnmarshalText checks the pattern.
-func (p *Pattern) UnmarshalText(text []byte) error {
-	*p = Pattern(strings.TrimSpace(string(text)))
-	if _, err := path.Match(string(*p), ""); err != nil {
-		return fmt.Errorf("%q: %w", text, err)
-	}
-	return nil
 }
 
 func parseBool(text string) (bool, error) {

@@ -41,7 +41,7 @@ var (
 	errExpectation  = &fault{Refused, http.StatusExpectationFailed, "cliff_bad_header", "bad Expect", "only 100-continue is known"}
 	errWebSocket    = &fault{Refused, http.StatusUpgradeRequired, "cliff_use_http", "a WebSocket on a model path", "send the request over HTTP, with its whole history"}
 	errHeadTooLarge = &fault{Refused, http.StatusRequestHeaderFieldsTooLarge, "cliff_headers_too_large", upstream.ErrHeadTooLarge.Error(), ""}
-	errPanic        = &fault{Failed, http.StatusInternalServerError, "cliff_internal_error", "internal error", "the proxy's log has the stack"}
+	errPanic        = &fault{Failed, http.StatusInternalServerError, "cliff_internal_error", "internal error", "the proxy's log has the stack; that of cliff run is proxy.log in the state directory, ~/.local/state/cliff by default"}
 	errNoUpstream   = &fault{Refused, http.StatusBadGateway, "cliff_no_upstream", "no such upstream", ""}
 	errUnreachable  = &fault{Failed, http.StatusBadGateway, "cliff_upstream_unreachable", "cannot reach the upstream", ""}
 	errBrokeOff     = &fault{Failed, http.StatusBadGateway, "cliff_upstream_failed", "the upstream broke off", ""}

@@ -42,3 +42,26 @@ func TestAnAddressWithNoSchemeIsExplained(t *testing.T) {
 		cliffbin.Contains(t, u.Run(strings.Fields(line)...).Stderr, "must start with http://")
 	}
 }
+
+func TestFlagsAndArgumentsComeInAnyOrder(t *testing.T) {
+	u := newUser(t)
+	u.Write("a.jsonl", `{"v":1,"ts":"2027-01-02T09:00:00Z","user":"web"}`+"\n")
+	for _, name := range []string{"one.json", "two.json"} {
+		u.Write(name, `{"model":"m","messages":[{"role":"user","content":"`+name+`"}]}`)
+	}
+	for usual, others := range map[string][]string{
+		"report --by=user,day all a.jsonl": {
+			"report all --by=user,day a.jsonl", "report a.jsonl --by user all --by day",
+			"--name default report all --by user,day a.jsonl", "report all --by user,day -- a.jsonl",
+		},
+		"replay --threshold 60k --json one.json two.json": {"replay one.json --threshold 60k two.json --json"},
+		"completion bash --name x":                        {"completion --name x bash"},
+	} {
+		want := u.MustRun(strings.Fields(usual)...)
+		for _, line := range others {
+			equal(t, u.MustRun(strings.Fields(line)...), want)
+		}
+	}
+	u.fails(strings.Fields("replay one.json --session"), "--session")
+	equal(t, u.MustRun("run", "/bin/echo", "a", "--shadow", "b"), "a --shadow b\n")
+}

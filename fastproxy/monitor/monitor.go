@@ -34,6 +34,8 @@ type Options struct {
 	Exposed bool
 	// Log may be nil.
 	Log *slog.Logger
+	// DroppedLogLines, if set, counts the lines that Log has lost.
+	DroppedLogLines func() uint64
 }
 
 // Monitor is a proxy's observer.
@@ -67,7 +69,10 @@ func New(o Options) (*Monitor, error) {
 		history = ledger.NewFollower(o.LedgerPath)
 	}
 	openStreams := func() int { return m.openStreams() }
-	m.metrics = metrics.New(metrics.Sources{Version: o.Identity.Version, OpenStreams: openStreams, Trie: o.Engine.Stats, Ledger: m.ledger})
+	m.metrics = metrics.New(metrics.Sources{
+		Version: o.Identity.Version, OpenStreams: openStreams, Trie: o.Engine.Stats,
+		Ledger: m.ledger, DroppedLogLines: o.DroppedLogLines,
+	})
 	m.site = pages.New(pages.Sources{
 		Identity: o.Identity, Board: &m.board, Metrics: m.metrics, OpenStreams: openStreams,
 		History: history, Ledger: m.ledger, Auth: m.auth,
@@ -119,6 +124,11 @@ func clip(name string) string {
 // Totals sums all conversations so far.
 func (m *Monitor) Totals() savings.Totals {
 	return m.board.Totals(fastproxy.Caller{Admin: true})
+}
+
+// Sessions lists the sessions in memory, the most recently active first.
+func (m *Monitor) Sessions() []live.Session {
+	return m.board.Sessions(fastproxy.Caller{Admin: true}, "")
 }
 
 // Close writes the ledger's last rows. Call it after the proxy has shut down.

@@ -78,6 +78,8 @@ type writtenRow struct {
 	Saved      savings.Amount    `json:"saved,omitzero"`
 	WouldSave  savings.Amount    `json:"would_save,omitzero"`
 	Rules      map[string]int    `json:"rules,omitempty"`
+	// Outgrown is nil where the request says nothing of its session's main thread.
+	Outgrown *bool `json:"outgrown,omitempty"`
 }
 
 // encodeRow returns a request's line, with its newline.
@@ -94,6 +96,9 @@ func encodeRow(e *fastproxy.Event, f *savings.Figures) ([]byte, error) {
 		if chars != 0 && savings.Earns(e) {
 			r.Rules[summarize.Rule(rule).String()] = chars
 		}
+	}
+	if outgrown, known := savings.Outgrown(e); known && e.Agent == "" {
+		r.Outgrown = &outgrown
 	}
 	line, err := json.Marshal(r)
 	return append(line, '\n'), err

@@ -33,6 +33,8 @@ type Session struct {
 	Budget      int   `json:"budget"`
 	Trims       int   `json:"trims"`
 	Compactions int   `json:"compactions"`
+	// Outgrown is set while the session works only behind the proxy.
+	Outgrown bool `json:"outgrown"`
 
 	savings.Totals
 	Points []Point `json:"points,omitempty"`
@@ -65,18 +67,26 @@ func (t *track) key() sessionKey { return sessionKey{t.User, t.Session.Session, 
 func (t *track) record(e *fastproxy.Event, f *savings.Figures) {
 	t.Seen = e.Start.Add(e.Duration)
 	t.Add(f)
+	if outgrown, known := savings.Outgrown(e); known {
+		t.Outgrown = outgrown
+	}
 	p := pointOf(e, f)
 	// Clients ask for titles and the like under the session's own id.
 	aside := e.Fold.Conversation != t.conversation && e.Fold.Turns == 0 && p.Direct < t.Latest.Direct
 	if aside && p.Direct > 0 {
 		return
 	}
-	t.Outcome, t.Reason = e.Outcome, e.Reason
+	t.Outcome = e.Outcome
+	t.Reason = e.Reason
 	if p.Direct == 0 {
 		return
 	}
-	t.conversation, t.Model, t.Latest, t.Budget = e.Fold.Conversation, e.Model, p, e.Fold.Budget
-	t.Trims, t.Compactions = e.Fold.Trims, e.Fold.Compactions
+	t.conversation = e.Fold.Conversation
+	t.Model = e.Model
+	t.Latest = p
+	t.Budget = e.Fold.Budget
+	t.Trims = e.Fold.Trims
+	t.Compactions = e.Fold.Compactions
 	t.plot(p)
 }
 

@@ -15,6 +15,8 @@ type Sources struct {
 	Trie        func() summarize.Stats
 	// Ledger is nil where none is kept.
 	Ledger *ledger.Writer
+	// DroppedLogLines is nil where the log drops none.
+	DroppedLogLines func() uint64
 }
 
 func (s Sources) register(auto promauto.Factory) {
@@ -34,6 +36,9 @@ func (s Sources) register(auto promauto.Factory) {
 	gauge("cliff_trie_nodes", "Nodes in the prefix trie.", func() int { return s.Trie().Nodes })
 	counter("cliff_trie_hits_total", "Messages recognised by their hash.", func() uint64 { return s.Trie().Hits })
 	counter("cliff_trie_misses_total", "Messages that had to be parsed.", func() uint64 { return s.Trie().Misses })
+	if s.DroppedLogLines != nil {
+		counter("cliff_log_dropped_lines_total", "Log lines lost because nobody read the log, or it could not be written.", s.DroppedLogLines)
+	}
 	if s.Ledger == nil {
 		return
 	}

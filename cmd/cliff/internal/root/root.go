@@ -100,7 +100,7 @@ func Main(args []string) int {
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true, NoExpandSubcommands: true}),
 		kong.ValueFormatter(settings.Help),
 	)...)
-	ctx, err := parser.Parse(args)
+	ctx, err := parser.Parse(argumentsLast(parser.Model.Node, args))
 	if err != nil {
 		return exit.Report(exit.With(exit.Usage, fmt.Errorf("%w (see %s --help)", err, commandOf(err))))
 	}

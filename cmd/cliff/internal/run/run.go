@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"time"
 
@@ -56,11 +55,9 @@ func (c *Cmd) Run(ctx *kong.Context, inst *instance.Instance) error {
 	}
 	l.MakePrivate()
 
-	log, err := openLog(inst, l.Verbose)
-	if err != nil {
-		return err
-	}
-	proxy, err := serve.Build(l, inst, instance.Private, serve.NewLog(log, l.Verbose))
+	// The log stays off the screen, which is the agent's.
+	log := serve.NewLog(logFile(inst.LogFile()), l.Verbose)
+	proxy, err := serve.Build(l, inst, instance.Private, log)
 	if err != nil {
 		return exit.With(exit.Usage, err)
 	}
@@ -73,18 +70,19 @@ func (c *Cmd) Run(ctx *kong.Context, inst *instance.Instance) error {
 	defer cancel()
 	_ = proxy.Stop(deadline) // the command is over: nobody waits for what is cut
 	if err == nil {
-		fmt.Fprintln(os.Stderr, "cliff:", display.Summary(proxy.Totals()))
+		fmt.Fprintln(os.Stderr, "cliff:", lastLine(proxy))
 	}
 	return exit.With(code, err)
 }
 
-// openLog keeps the log off the screen, which is the agent's.
-func openLog(inst *instance.Instance, verbose bool) (io.Writer, error) {
-	if !verbose {
-		return io.Discard, nil
+// lastLine sums up the proxy's work, and says so if the session now depends on it.
+func lastLine(proxy *serve.Proxy) string {
+	line := display.Summary(proxy.Totals())
+	for _, s := range proxy.Sessions() {
+		if s.Outgrown && s.Agent == "" {
+			return line + ". This session has outgrown its window and now needs the proxy: resume it under `cliff run`, " +
+				"or start a new one from `" + display.HandoffCommand(s.Session) + "`"
+		}
 	}
-	if err := os.MkdirAll(inst.StateDir(), 0o700); err != nil {
-		return nil, err
-	}
-	return os.OpenFile(inst.LogFile(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	return line
 }

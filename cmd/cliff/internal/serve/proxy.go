@@ -2,7 +2,6 @@ package serve
 
 import (
 	"context"
-	"log/slog"
 	"net"
 
 	"cliffproxy/cmd/cliff/internal/instance"
@@ -10,6 +9,7 @@ import (
 	"cliffproxy/cmd/cliff/internal/version"
 	"cliffproxy/fastproxy"
 	"cliffproxy/fastproxy/monitor"
+	"cliffproxy/fastproxy/monitor/live"
 	"cliffproxy/fastproxy/monitor/pages"
 	"cliffproxy/fastproxy/monitor/savings"
 )
@@ -22,7 +22,7 @@ type Proxy struct {
 	settings *settings.Loaded
 	inst     *instance.Instance
 	kind     instance.Kind
-	log      *slog.Logger
+	log      *Log
 	address  *net.TCPAddr
 	relay    *fastproxy.Proxy
 	monitor  *monitor.Monitor
@@ -32,7 +32,7 @@ type Proxy struct {
 
 // Build puts a proxy together. It finds every fault in the settings, and
 // does not listen yet.
-func Build(l *settings.Loaded, inst *instance.Instance, kind instance.Kind, log *slog.Logger) (*Proxy, error) {
+func Build(l *settings.Loaded, inst *instance.Instance, kind instance.Kind, log *Log) (*Proxy, error) {
 	p := &Proxy{settings: l, inst: inst, kind: kind, log: log, withdraw: func() {}, failed: make(chan error, 1)}
 	var err error
 	if p.address, err = l.Address(); err != nil {
@@ -42,14 +42,15 @@ func Build(l *settings.Loaded, inst *instance.Instance, kind instance.Kind, log 
 	if err != nil {
 		return nil, err
 	}
-	config.Log = log
+	config.Log = log.Logger
 
 	options := monitor.Options{
-		Identity:   pages.Identity{Version: version.String(), Name: inst.Label(), Upstreams: config.Upstreams, Settings: l.Public()},
-		Engine:     config.Engine,
-		LedgerPath: inst.LedgerFile(),
-		Exposed:    !p.address.IP.IsLoopback(),
-		Log:        log,
+		Identity:        pages.Identity{Version: version.String(), Name: inst.Label(), Upstreams: config.Upstreams, Settings: l.Public()},
+		Engine:          config.Engine,
+		LedgerPath:      inst.LedgerFile(),
+		Exposed:         !p.address.IP.IsLoopback(),
+		Log:             log.Logger,
+		DroppedLogLines: log.Dropped,
 	}
 	if kind != instance.Private {
 		options.TokensPath = inst.TokensFile()
@@ -85,12 +86,16 @@ func (p *Proxy) Start() error {
 }
 
 // Stop frees the port at once, lets open requests run until ctx ends, and
-// finishes the ledger. Its error says that requests were cut.
+// finishes the ledger and the log. Its error says that requests were cut.
 func (p *Proxy) Stop(ctx context.Context) error {
 	p.withdraw()
+	defer p.log.Flush()
 	defer p.monitor.Close()
 	return p.relay.Shutdown(ctx)
 }
+
+// Sessions lists the latest sessions that the proxy has handled.
+func (p *Proxy) Sessions() []live.Session { return p.monitor.Sessions() }
 
 // Totals sums all that the proxy has handled.
 func (p *Proxy) Totals() savings.Totals { return p.monitor.Totals() }

@@ -4,8 +4,6 @@ package serve
 import (
 	"context"
 	"fmt"
-	"io"
-	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
@@ -96,16 +94,8 @@ func (p *Proxy) drain(signals <-chan os.Signal) {
 	p.log.Info("stopping; Ctrl-C cuts what is open", "open_streams", p.relay.OpenStreams(), "drain_timeout", p.settings.DrainTimeout)
 	if err := p.Stop(ctx); err != nil {
 		p.log.Warn("cut the requests that were still open", "cause", err)
+		p.log.Flush()
 	}
-}
-
-// NewLog returns the proxy's logger.
-func NewLog(w io.Writer, verbose bool) *slog.Logger {
-	level := slog.LevelInfo
-	if verbose {
-		level = slog.LevelDebug
-	}
-	return slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{Level: level}))
 }
 
 // Notify is signal.Notify, but leaves SIGHUP ignored under nohup.

@@ -9,10 +9,12 @@ import (
 	"syscall"
 	"time"
 
+	"cliffproxy/cmd/cliff/internal/display"
 	"cliffproxy/cmd/cliff/internal/instance"
 	"cliffproxy/cmd/cliff/internal/shell"
 	"cliffproxy/cmd/cliff/internal/textfile"
 	"cliffproxy/cmd/cliff/internal/wiring"
+	"cliffproxy/fastproxy/monitor/ledger"
 )
 
 // stopWait is how long a proxy may take to free its port.
@@ -49,6 +51,7 @@ func (c *DisableCmd) Run(inst *instance.Instance) error {
 		fmt.Println("Your ledger stays:", inst.LedgerFile())
 	}
 	warnOfConfigs(inst, &record.Endpoint)
+	fmt.Print(display.Outgrown(ledger.Outgrown(inst.LedgerFile(), "")))
 	return nil
 }
 

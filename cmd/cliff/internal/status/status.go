@@ -13,6 +13,7 @@ import (
 	"cliffproxy/cmd/cliff/internal/shell"
 	"cliffproxy/cmd/cliff/internal/version"
 	"cliffproxy/cmd/cliff/internal/wiring"
+	"cliffproxy/fastproxy/monitor/ledger"
 	"cliffproxy/fastproxy/monitor/pages"
 )
 
@@ -38,6 +39,8 @@ type Report struct {
 	Settings  []pages.Setting `json:"settings"`
 	Instances []State         `json:"instances"`
 	Problems  []Problem       `json:"problems"`
+	// Outgrown lists the sessions that work only behind the proxy, by the instance's ledger.
+	Outgrown []ledger.OutgrownSession `json:"outgrown"`
 }
 
 // State is an instance in brief.
@@ -90,6 +93,7 @@ func (c *Cmd) report(inst *instance.Instance) *Report {
 	r := &Report{
 		State: f.State, Version: version.String(), ConfigFile: inst.ConfigFile(),
 		Settings: []pages.Setting{}, Instances: []State{}, Problems: []Problem{},
+		Outgrown: append([]ledger.OutgrownSession{}, ledger.Outgrown(inst.LedgerFile(), "")...),
 	}
 	if f.Installed {
 		r.ServiceFile = f.manager.File()

@@ -36,6 +36,9 @@ func (r *Report) print(w io.Writer) error {
 		}
 		sections = append(sections, display.List(rows))
 	}
+	if len(r.Outgrown) > 0 {
+		sections = append(sections, display.Outgrown(r.Outgrown))
+	}
 	for _, p := range r.Problems {
 		sections = append(sections, "Problem: "+display.Inert(p.Problem)+"\nRemedy:  "+display.Inert(p.Remedy)+"\n")
 	}

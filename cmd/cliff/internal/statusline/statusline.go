@@ -17,12 +17,16 @@ import (
 	"cliffproxy/cmd/cliff/internal/instance"
 	"cliffproxy/cmd/cliff/internal/wiring"
 	"cliffproxy/fastproxy"
+	"cliffproxy/fastproxy/monitor/ledger"
 	"cliffproxy/fastproxy/monitor/live"
+	"cliffproxy/fastproxy/monitor/pages"
 	"cliffproxy/fastproxy/monitor/savings"
 )
 
 // patience is how long a proxy that hangs may hold up the status bar.
 const patience = 250 * time.Millisecond
+
+const needsProxy = "needs the proxy (way out: cliff handoff)"
 
 // Cmd prints a line for Claude Code's status bar.
 type Cmd struct {
@@ -50,7 +54,9 @@ func (c *Cmd) chained(input []byte) string {
 		return ""
 	}
 	cmd := exec.Command("/bin/sh", "-c", c.Chain)
-	cmd.Stdin, cmd.Stderr, cmd.WaitDelay = bytes.NewReader(input), os.Stderr, patience
+	cmd.Stdin = bytes.NewReader(input)
+	cmd.Stderr = os.Stderr
+	cmd.WaitDelay = patience
 	out, _ := cmd.Output()
 	return strings.TrimRight(string(out), "\r\n")
 }
@@ -64,18 +70,21 @@ func join(theirs, ours string) string {
 	return strings.TrimSuffix(first, "\r") + " | " + ours + theirs[len(first):]
 }
 
-// line is empty while no proxy answers.
+// line is empty while no proxy answers, unless the session cannot do without one.
 func (c *Cmd) line(inst *instance.Instance, input []byte) string {
 	var from struct {
 		Session string `json:"session_id"`
 	}
 	_ = json.Unmarshal(input, &from) // without a session, the line is the proxy's totals
+	var status pages.Status
 	client, err := c.find(inst)
-	if err != nil {
-		return ""
+	if err == nil {
+		status, err = client.Status(from.Session, patience)
 	}
-	status, err := client.Status(from.Session, patience)
+	unknownToProxy := from.Session != "" && len(status.Sessions) == 0
 	switch {
+	case unknownToProxy && len(ledger.Outgrown(inst.LedgerFile(), from.Session)) > 0:
+		return "cliff: this session " + needsProxy
 	case errors.Is(err, instance.ErrNeedsToken):
 		return "cliff: needs a valid CLIFF_TOKEN"
 	case err != nil:
@@ -137,6 +146,9 @@ func describe(sessions []live.Session) string {
 	usual := main.Outcome == fastproxy.Shadowed || main.Outcome == fastproxy.Untouched && main.Latest.Context <= main.Budget
 	if main.Reason != "" && !usual {
 		parts = append(parts, display.Inert(main.Reason))
+	}
+	if main.Outgrown {
+		parts = append(parts, needsProxy)
 	}
 	return strings.Join(parts, " · ")
 }

@@ -11,18 +11,22 @@ var Anthropic = &Dialect{
 	Name:          "anthropic",
 	Breakpoints:   true,
 	LooseThinking: true,
+	LateResults:   true,
 	paths:         []endpoint{{"/messages", Generate}, {"/messages/count_tokens", CountTokens}},
 	history:       "messages",
 	read:          readAnthropic,
 	onServer: func(r *Reader, key string, v Span) bool {
 		return key == "thread" && r.field(r.parse(v.Start), "type") == "continue"
 	},
-	textBlock:    frame{`{"type":"text","text":`, `}`},
-	userMessage:  frame{`{"role":"user","content":[{"type":"text","text":`, `}]}`},
-	modelKey:     "model",
-	preambleKeys: []string{"system", "tools"},
-	reply:        replyFormat{signal: anthropicSignal, usageField: anthropicUsageField},
-	errorBody:    anthropicErrorBody,
+	textBlock:      frame{`{"type":"text","text":`, `}`},
+	modelTextBlock: frame{`{"type":"text","text":`, `}`},
+	messageStart:   `{"role":`,
+	modelKey:       "model",
+	systemKey:      "system",
+	toolKeys:       []string{"tools"},
+	safeguardsKey:  "safeguards",
+	reply:          replyFormat{signal: anthropicSignal, usageField: anthropicUsageField},
+	errorBody:      anthropicErrorBody,
 }
 
 func readAnthropic(r *Reader, o *value) error {
@@ -48,7 +52,11 @@ func anthropicBlock(r *Reader, o *value) {
 	case "tool_use":
 		r.call(r.field(o, "id"), r.field(o, "name"), o.get("input"))
 	case "tool_result":
-		r.result(r.field(o, "tool_use_id"), o.get("content")).Failed = r.is(o.get("is_error"), 't')
+		b := r.result(r.field(o, "tool_use_id"), o.get("content"))
+		b.span = o.Span
+		b.HasErrorFlag = true
+		b.Failed = r.is(o.get("is_error"), 't') || r.field(o, "status") == "failed"
+		b.Running = r.field(o, "status") == "running"
 	default:
 		r.plainBlock(o)
 	}

@@ -10,9 +10,10 @@ var Chat = &Dialect{
 	read:            readChat,
 	onServer:        func(*Reader, string, Span) bool { return false },
 	textBlock:       frame{`{"type":"text","text":`, `}`},
-	userMessage:     frame{`{"role":"user","content":`, `}`},
+	messageStart:    `{"role":`,
+	prefersString:   true,
 	modelKey:        "model",
-	preambleKeys:    []string{"tools", "functions"},
+	toolKeys:        []string{"tools", "functions"},
 	reply: replyFormat{
 		signal:             chatSignal,
 		usageField:         chatUsageField,

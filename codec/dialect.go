@@ -22,14 +22,22 @@ type Dialect struct {
 	// read fills the Reader's message from one element of the history.
 	read func(*Reader, *value) error
 	// onServer reports whether a top-level key says that the server holds the history.
-	onServer               func(r *Reader, key string, v Span) bool
-	textBlock, userMessage frame
+	onServer func(r *Reader, key string, v Span) bool
+	// textBlock frames a text from the user's side, and modelTextBlock one from the model.
+	textBlock, modelTextBlock frame
+	// messageStart is the start of a new message, up to its role.
+	messageStart string
+	// prefersString is set where a message of one text is best sent as a string.
+	prefersString bool
 
 	// modelKey is the top-level key that names the model.
 	modelKey string
-	// preambleKeys are the top-level keys of the system prompt and the tools.
-	preambleKeys []string
-	reply        replyFormat
+	// systemKey and toolKeys are the top-level keys of the system prompt and of the tools.
+	systemKey string
+	toolKeys  []string
+	// safeguardsKey is the top-level key that has the server judge tool calls, if there is one.
+	safeguardsKey string
+	reply         replyFormat
 	// errorBody returns the value whose JSON tells a client of an error.
 	errorBody func(status int, code, message string) any
 }

@@ -11,21 +11,22 @@ type Op uint8
 
 // The edits.
 const (
-	SetText     Op = iota // replace an editable result's text
-	SetTextOnly           // the same, and drop its attachments
-	Drop                  // remove thinking
-	AsText                // put text in place of an attachment
-	AsUser                // put a user message in place of the whole message
+	// SetText replaces an editable block's text.
+	SetText Op = iota
+	// SetTextOnly also drops a result's attachments.
+	SetTextOnly
+	// Drop removes thinking, or a text or an attachment from the user's side.
+	Drop
+	// AsText puts a text block in place of an attachment or a result.
+	AsText
 )
 
-// Edit is a change to one block of a message. It holds for the message in any spacing
-// and key order.
+// Edit is a change to one block of a message. It holds for the message in any
+// spacing and key order.
 type Edit struct {
 	Block int
 	Op    Op
 	Text  string
-	// Tokens is the caller's estimate of the edited block.
-	Tokens int
 }
 
 // Splice replaces a range of a message's bytes.
@@ -42,24 +43,20 @@ const emptyTurn = "(no reply)"
 // that they do not name, cache markers included, stays as raw has it. It
 // returns gone where nothing is left of the message.
 func (d *Dialect) Splices(raw []byte, m *Message, edits []Edit) (splices []Splice, gone bool) {
-	drops := 0
-	for _, e := range edits {
-		if e.Op == Drop {
-			drops++
-		}
-	}
+	nothingLeft := len(edits) == len(m.Blocks) && !slices.ContainsFunc(edits, func(e Edit) bool { return e.Op != Drop })
 	for i, e := range edits {
 		b := &m.Blocks[e.Block]
 		switch {
-		case e.Op == AsUser:
-			return d.userMessage.put(nil, Span{0, len(raw)}, e.Text), false
+		case e.Op == AsText && b.span.Len() == 0:
+			// The result is a whole message, so a whole message takes its place.
+			return []Splice{{Span{0, len(raw)}, d.Compose(User, "", e.Text)}}, false
 		case e.Op == AsText:
-			splices = d.textBlock.put(splices, b.span, e.Text)
+			splices = d.asText(splices, m, edits, e)
 		case e.Op != Drop:
 			splices = d.setText(splices, b.parts, e)
-		case b.span.Len() == len(raw):
+		case b.span.Len() == len(raw), nothingLeft && m.Role != Model:
 			return nil, true
-		case drops == len(m.Blocks) && i == 0 && raw[b.span.Start] == '{':
+		case nothingLeft && i == 0 && raw[b.span.Start] == '{':
 			splices = d.textBlock.put(splices, b.span, emptyTurn)
 		default:
 			splices = append(splices, Splice{Span: b.span})
@@ -67,6 +64,19 @@ func (d *Dialect) Splices(raw []byte, m *Message, edits []Edit) (splices []Splic
 	}
 	slices.SortStableFunc(splices, func(a, b Splice) int { return a.Start - b.Start })
 	return dropCommas(raw, splices), false
+}
+
+// asText puts a text block in place of a block, or after the last result that
+// follows it, since results must come first.
+func (d *Dialect) asText(splices []Splice, m *Message, edits []Edit, e Edit) []Splice {
+	for i := len(m.Blocks) - 1; i > e.Block; i-- {
+		replaced := slices.ContainsFunc(edits, func(other Edit) bool { return other.Block == i && other.Op == AsText })
+		if m.Blocks[i].Kind == Result && !replaced {
+			end := Span{m.Blocks[i].span.End, m.Blocks[i].span.End}
+			return d.textBlock.put(append(splices, Splice{Span: m.Blocks[e.Block].span}, Splice{end, comma}), end, e.Text)
+		}
+	}
+	return d.textBlock.put(splices, m.Blocks[e.Block].span, e.Text)
 }
 
 // setText puts the text in the last text part, where a cache marker would be.
@@ -140,5 +150,25 @@ func (f frame) around(text string) []byte {
 	return append(out, f.after...)
 }
 
-// UserMessage returns a new message from the user.
-func (d *Dialect) UserMessage(text string) []byte { return d.userMessage.around(text) }
+// Compose returns a new message with a block for each text. A System message
+// takes its roleName from the message that it stands for.
+func (d *Dialect) Compose(role Role, roleName string, texts ...string) []byte {
+	block := d.textBlock
+	switch role {
+	case User:
+		roleName = "user"
+	case Model:
+		roleName = "assistant"
+		block = d.modelTextBlock
+	}
+	start := d.messageStart + `"` + roleName + `","content":`
+	if len(texts) == 1 && d.prefersString {
+		return frame{start, "}"}.around(texts[0])
+	}
+	parts := [][]byte{[]byte(start + "[")}
+	for _, text := range texts {
+		parts = append(parts, block.around(text), comma)
+	}
+	parts[len(parts)-1] = []byte("]}")
+	return slices.Concat(parts...)
+}

@@ -20,6 +20,11 @@ type Envelope struct {
 	Preamble int
 	// Model is the name of the model that the request asks for.
 	Model string
+	// Tools lists the tools on offer, and must not be changed. ToolsHash is equal for equal lists within one process.
+	Tools     []Tool
+	ToolsHash uint64
+	// Safeguards is set where the server judges tool calls by the user's messages.
+	Safeguards bool
 
 	serverHistory bool
 	sawHistory    bool
@@ -42,9 +47,9 @@ func (r *Reader) Open(e *Envelope, body []byte) (int, error) {
 			return at, nil
 		}
 		var v Span
-		size := 0
-		if slices.Contains(r.dialect.preambleKeys, key) {
-			v, size = r.preamble(at)
+		var part preamblePart
+		if key == r.dialect.systemKey || slices.Contains(r.dialect.toolKeys, key) {
+			v, part = r.preamble(key, at)
 		} else {
 			v = r.skip(at)
 		}
@@ -54,7 +59,11 @@ func (r *Reader) Open(e *Envelope, body []byte) (int, error) {
 		}
 		r.note(e, key, v)
 		e.at = v.End
-		e.Preamble += size
+		e.Preamble += part.size
+		if part.tools != nil {
+			e.Tools = part.tools
+			e.ToolsHash = part.toolsHash
+		}
 	}
 }
 
@@ -81,6 +90,9 @@ func (r *Reader) ending(e *Envelope, at int) error {
 func (r *Reader) note(e *Envelope, key string, v Span) {
 	if key == r.dialect.modelKey {
 		e.Model = strings.Clone(r.text(&value{Span: v}))
+	}
+	if key == r.dialect.safeguardsKey && key != "" {
+		e.Safeguards = r.present(&value{Span: v})
 	}
 	e.serverHistory = e.serverHistory || r.present(&value{Span: v}) && r.dialect.onServer(r, key, v)
 }

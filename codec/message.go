@@ -31,7 +31,7 @@ type Carry uint8
 const (
 	CarryNothing Carry = iota
 	CarryIfRoom        // not understood, and legal on its own
-	CarryLatest        // text that stands on its own; an equal later one replaces it
+	CarryRecent        // content that is legal on its own, of which the latest matters most
 	CarryAlone         // state that is legal on its own
 	CarryTurn          // state that is legal only inside its turn
 )
@@ -49,6 +49,10 @@ type Message struct {
 	Compaction bool
 	// OneTurnOnly is set on a message that the model sees for one turn only.
 	OneTurnOnly bool
+	// RoleName is the dialect's word for the role of a System message.
+	RoleName string
+	// Tools lists the tools that the message declares.
+	Tools []Tool
 }
 
 // Kind is what a block holds.
@@ -69,7 +73,11 @@ type Block struct {
 	Kind Kind
 	// Failed is a result's error flag.
 	Failed bool
-	// Editable is set on a result whose text can be replaced.
+	// HasErrorFlag is set where a result that had failed would say so in Failed.
+	HasErrorFlag bool
+	// Running is set on a result that leaves its call open for a later one.
+	Running bool
+	// Editable is set on a block whose text can be replaced.
 	Editable bool
 	// Continued is set on a further stream of the result before it.
 	Continued bool
@@ -124,10 +132,12 @@ func (m *Message) Values() int {
 func (m *Message) AppendCanonical(out []byte, seed uint64) []byte {
 	out = appendInts(out, int(m.Role), int(m.Carry), m.OpenedCalls)
 	out = appendBools(out, m.Compaction, m.OneTurnOnly)
+	out = appendTexts(out, seed, m.RoleName)
+	out = appendTools(out, seed, m.Tools)
 	for i := range m.Blocks {
 		b := &m.Blocks[i]
 		out = appendInts(out, int(b.Kind), b.EncryptedBytes, b.UnreadBytes, len(b.Args), len(b.Media))
-		out = appendBools(out, b.Failed, b.Editable, b.Continued)
+		out = appendBools(out, b.Failed, b.Running, b.Editable, b.Continued)
 		out = appendTexts(out, seed, b.Text, b.ID, b.Name)
 		for _, arg := range b.Args {
 			out = appendTexts(out, seed, arg.Name, arg.Value)

@@ -15,7 +15,15 @@ type preambleMemo struct {
 type knownPreamble struct {
 	// start hashes the first memoKeyBytes, and whole all of the length.
 	start, whole uint64
-	length, size int
+	length       int
+	preamblePart
+}
+
+// preamblePart is what is kept of a system prompt or of a list of tools.
+type preamblePart struct {
+	size      int
+	tools     []Tool
+	toolsHash uint64
 }
 
 const memoKeyBytes = 256
@@ -23,22 +31,27 @@ const memoKeyBytes = 256
 var memoSeed = rand.Uint64()
 
 // preamble locates and measures the system prompt or the tools.
-func (r *Reader) preamble(at int) (Span, int) {
-	rest, memo := r.data[at:], &r.preambles
-	start := xxh3.Hash(rest[:min(len(rest), memoKeyBytes)])
+func (r *Reader) preamble(key string, at int) (Span, preamblePart) {
+	rest := r.data[at:]
+	memo := &r.preambles
+	start := xxh3.HashSeed(rest[:min(len(rest), memoKeyBytes)], xxh3.HashString(key))
 	for i := range memo.known {
 		if p := &memo.known[i]; p.start == start && p.length <= len(rest) && xxh3.HashSeed(rest[:p.length], memoSeed) == p.whole {
-			return Span{at, at + p.length}, p.size
+			return Span{at, at + p.length}, p.preamblePart
 		}
 	}
 	v := r.parse(at)
-	size := r.preambleLength(v)
+	part := preamblePart{size: r.preambleLength(v)}
+	if key != r.dialect.systemKey {
+		part.tools = r.tools(v)
+		part.toolsHash = xxh3.HashSeed(appendTools(nil, memoSeed, part.tools), memoSeed)
+	}
 	// Only a value that ends itself, and has been seen to, can be known by its bytes.
 	if !r.bad && v.End < len(r.data) && v.Len() > memoKeyBytes && (r.is(v, '"') || r.is(v, '[')) {
-		memo.known[memo.oldest] = knownPreamble{start, xxh3.HashSeed(rest[:v.Len()], memoSeed), v.Len(), size}
+		memo.known[memo.oldest] = knownPreamble{start, xxh3.HashSeed(rest[:v.Len()], memoSeed), v.Len(), part}
 		memo.oldest = (memo.oldest + 1) % len(memo.known)
 	}
-	return v.Span, size
+	return v.Span, part
 }
 
 func (r *Reader) preambleLength(v *value) int {

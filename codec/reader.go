@@ -94,7 +94,11 @@ func (r *Reader) role(o *value) Role {
 	switch r.field(o, "role") {
 	case "assistant":
 		return Model
-	case "system", "developer":
+	case "system":
+		r.message.RoleName = "system"
+		return System
+	case "developer":
+		r.message.RoleName = "developer"
 		return System
 	}
 	return User
@@ -103,7 +107,7 @@ func (r *Reader) role(o *value) Role {
 // content reads a string, or a list of blocks with the given function.
 func (r *Reader) content(v *value, block func(*Reader, *value)) {
 	if r.is(v, '"') {
-		r.add(Block{Kind: Text, Text: r.text(v), span: v.Span})
+		r.editableText(r.add(Block{span: v.Span}), Span{}, v)
 	}
 	for o := range v.each {
 		block(r, o)
@@ -117,8 +121,7 @@ func (r *Reader) plainBlock(o *value) {
 	kind := r.field(o, "type")
 	switch {
 	case r.is(textOf(kind, o), '"'):
-		b.Kind = Text
-		b.Text = r.text(textOf(kind, o))
+		r.editableText(b, o.Span, textOf(kind, o))
 	case r.attachment(b, kind, o):
 		b.Kind = Attachment
 		b.Media = r.media[first:]
@@ -126,6 +129,15 @@ func (r *Reader) plainBlock(o *value) {
 		b.Name = kind
 		r.unread(b, o)
 	}
+}
+
+// editableText makes b a text block. Element is empty where the text is a bare string.
+func (r *Reader) editableText(b *Block, element Span, text *value) {
+	b.Kind = Text
+	b.Text = r.text(text)
+	b.Editable = true
+	r.parts = append(r.parts, part{element: element, text: text.Span})
+	b.parts = r.parts[len(r.parts)-1:]
 }
 
 // textOf locates a text block's text. It is empty for any other block.

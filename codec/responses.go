@@ -15,10 +15,12 @@ var Responses = &Dialect{
 	onServer: func(_ *Reader, key string, _ Span) bool {
 		return key == "previous_response_id" || key == "conversation"
 	},
-	textBlock:    frame{`{"type":"input_text","text":`, `}`},
-	userMessage:  frame{`{"type":"message","role":"user","content":[{"type":"input_text","text":`, `}]}`},
-	modelKey:     "model",
-	preambleKeys: []string{"instructions", "tools"},
+	textBlock:      frame{`{"type":"input_text","text":`, `}`},
+	modelTextBlock: frame{`{"type":"output_text","text":`, `}`},
+	messageStart:   `{"type":"message","role":`,
+	modelKey:       "model",
+	systemKey:      "instructions",
+	toolKeys:       []string{"tools"},
 	reply: replyFormat{
 		signal:             responsesSignal,
 		usageField:         responsesUsageField,
@@ -34,9 +36,7 @@ func readResponses(r *Reader, o *value) error {
 	case kind == "item_reference", kind == "" && !r.present(o.get("role")) && r.present(o.get("id")):
 		return ErrServerHistory
 	case kind == "message", kind == "":
-		if m.Role = r.role(o); m.Role == System {
-			r.carry(CarryLatest)
-		}
+		m.Role = r.role(o)
 		r.content(o.get("content"), (*Reader).plainBlock)
 	case kind == "reasoning":
 		m.Role = Model
@@ -124,8 +124,13 @@ func responsesOther(r *Reader, kind string, o *value) {
 	switch kind {
 	case "compaction", "compaction_summary":
 		m.Compaction, m.Carry = true, CarryAlone
-	case "additional_tools", "configuration_update", "agent_message":
+	case "additional_tools":
 		m.Carry = CarryAlone
+		m.Tools = r.tools(o.get("tools"))
+	case "configuration_update":
+		m.Carry = CarryAlone
+	case "agent_message":
+		m.Carry = CarryRecent
 	case "compaction_trigger":
 	case "mcp_approval_response":
 		b.Kind, b.ID = Result, r.field(o, "approval_request_id")

@@ -1,153 +1,216 @@
 package agents
 
 import (
-	"iter"
 	"slices"
 	"strings"
 )
 
+// EditOp is what an edit does to a file.
+type EditOp uint8
+
+// The kinds of edit.
+const (
+	EditUnknown    EditOp = iota // the file changes in a way that cannot be told: undo, insert at a line, notebook, move, sed -i
+	EditWrite                    // New is the whole file
+	EditReplace                  // Old, which the tool requires to occur once, becomes New
+	EditReplaceAll               // every Old becomes New
+	EditHunk                     // one hunk of a patch: Old (with its context lines) becomes New, somewhere; Old may be empty
+	EditDelete
+)
+
 // FileEdit is one change that a call makes to a file.
 type FileEdit struct {
-	Path string
-	// before is the text that after replaces, and empty where after is only added.
-	before, after string
-	// hunks, from a patch, stands in for those two.
-	hunks string
-	// whole is set where nothing else is left of the file.
-	Whole bool
+	Path     string
+	Op       EditOp
+	Old, New string
 }
 
 // The names that agents give to an edit's arguments.
 var (
-	oldTextArgs  = []string{"old_string", "oldString", "oldText", "old_str"}
-	newTextArgs  = []string{"new_string", "newString", "newText", "new_str"}
-	fileTextArgs = []string{"content", "file_text"}
-	patchArgs    = append([]string{"patch", "patchText"}, commandArgs...)
+	oldTextArgs    = []string{"old_string", "oldString", "oldText", "old_str", "old_text"}
+	newTextArgs    = []string{"new_string", "newString", "newText", "new_str", "new_text"}
+	replaceAllArgs = []string{"replace_all", "replaceAll"}
+	fileTextArgs   = []string{"content", "file_text"}
 )
 
-// Edits lists what a call does to files.
-func (c Call) Edits() (edits []FileEdit) {
-	if c.Kind != Edit && c.Kind != Shell {
+const (
+	patchStart   = "*** Begin Patch"
+	patchApplied = "Success. Updated the following files:"
+)
+
+// Edits lists what the call does to files, in order. For a command that is its patches, then the files that it plainly writes.
+func (c Call) Edits() []FileEdit {
+	switch {
+	case c.does == Shell:
+		edits := c.patches()
+		for _, command := range c.commands() {
+			for _, file := range command.writtenFiles() {
+				edits = append(edits, FileEdit{Path: file})
+			}
+		}
+		return edits
+	case c.does != Edit:
+		return nil
+	case c.tool.edits != nil:
+		return c.tool.edits(c)
+	}
+	file := c.Arg(pathArgs...)
+	if file == "" {
+		return parsePatch(c.Arg("input", "patch", "patchText", "diff"), "")
+	}
+	return c.editsOf(file)
+}
+
+// viewIsRead refines a call of an editor that also shows files.
+func viewIsRead(c *Call) {
+	if c.Arg("command") == "view" {
+		c.Kind = Read
+	}
+}
+
+// editsOf reads the arguments of a tool that changes one file. Some models fill in every argument of an editor, so its command decides.
+func (c Call) editsOf(file string) []FileEdit {
+	unknown := []FileEdit{{Path: file}}
+	command := c.Arg("command", "type")
+	replaces := slices.ContainsFunc(oldTextArgs, c.has) || slices.ContainsFunc(newTextArgs, c.has)
+	switch {
+	case c.UnreadBytes > 0:
+		return unknown
+	case command == "delete_file":
+		return []FileEdit{{Path: file, Op: EditDelete}}
+	case command == "create_file":
+		return []FileEdit{{Path: file, Op: EditWrite, New: hunkSide(c.Arg("diff"), '+')}}
+	case command == "update_file":
+		return appendHunks(nil, file, c.Arg("diff"))
+	case command == "create", command == "" && !replaces && slices.ContainsFunc(fileTextArgs, c.has):
+		return []FileEdit{{Path: file, Op: EditWrite, New: c.Arg(fileTextArgs...)}}
+	case command == "str_replace", command == "" && replaces && !c.has("insert_line"):
+		return c.replacements(file)
+	}
+	return unknown
+}
+
+func (c Call) replacements(file string) (edits []FileEdit) {
+	records := c.records(slices.Concat(oldTextArgs, newTextArgs, replaceAllArgs)...)
+	for _, record := range records {
+		e := FileEdit{Path: file, Op: EditReplace, Old: record.Arg(oldTextArgs...), New: record.Arg(newTextArgs...)}
+		switch {
+		case e.Old == "" && c.listed && !c.has("command"):
+			e.Op = EditWrite // The known tools create a file this way.
+		case e.Old == "":
+			e = FileEdit{Path: file}
+		case record.Arg(replaceAllArgs...) == "true":
+			e.Op = EditReplaceAll
+		}
+		edits = append(edits, e)
+	}
+	if edits == nil {
+		return []FileEdit{{Path: file}}
+	}
+	return edits
+}
+
+// patches lists the edits of the patches that a command or a script applies.
+func (c Call) patches() (edits []FileEdit) {
+	if !c.mentions(patchStart) {
 		return nil
 	}
-	path := c.Path()
-	for _, arg := range c.Args {
-		switch {
-		case slices.Contains(patchArgs, arg.Name):
-			edits = appendPatch(edits, arg.Value)
-		case c.Kind != Edit:
-		case arg.Name == "diff":
-			edits = append(edits, FileEdit{Path: path, hunks: arg.Value})
-		case slices.Contains(fileTextArgs, arg.Name) && arg.Value != "":
-			return []FileEdit{{Path: path, after: arg.Value, Whole: true}}
-		case slices.Contains(newTextArgs, arg.Name):
-			edits = append(edits, FileEdit{Path: path, after: arg.Value})
-		case slices.Contains(oldTextArgs, arg.Name) && edits != nil:
-			edits[len(edits)-1].before = arg.Value // keys come sorted, so new is before old
+	if c.tool.edits != nil {
+		edits = c.tool.edits(c)
+	}
+	for _, command := range c.commands() {
+		if command.appliesPatch() {
+			edits = append(edits, parsePatch(command.input+strings.Join(command.words[1:], "\n"), command.dir)...)
 		}
 	}
 	return edits
 }
 
-// editedFiles lists the files that a call changes.
-func (c Call) editedFiles() (files []string) {
-	for _, e := range c.Edits() {
-		files = append(files, e.Path)
-	}
-	return slices.Compact(files)
-}
-
-// scriptEscapes undoes the quoting of a patch inside a script's string.
-var scriptEscapes = strings.NewReplacer(`\n`, "\n", `\t`, "\t", `\"`, `"`, `\'`, `'`, `\\`, `\`)
-
-// appendPatch reads the apply_patch format, which may sit inside a shell
-// Command or a script.
-func appendPatch(edits []FileEdit, text string) []FileEdit {
-	_, patch, found := strings.Cut(text, "*** Begin Patch")
-	if strings.HasPrefix(patch, `\n`) {
-		patch = scriptEscapes.Replace(patch)
-	}
-	for found {
-		var section string
-		section, patch, found = cutAtLine(patch, "*** ")
-		header, hunks, _ := strings.Cut(section, "\n")
-		switch action, path, _ := strings.Cut(strings.TrimSpace(header), ": "); action {
-		case "Add File", "Delete File":
-			edits = append(edits, FileEdit{Path: path, hunks: hunks, Whole: true})
-		case "Update File", "Move to":
-			edits = append(edits, FileEdit{Path: path, hunks: hunks})
-		}
-	}
-	return edits
-}
-
-// cutAtLine cuts text around a mark that starts a line. Searching for the mark
-// first is far quicker than for the line break.
-func cutAtLine(text, mark string) (before, after string, found bool) {
-	for from := 0; ; {
-		at := strings.Index(text[from:], mark)
-		if at < 0 {
-			return text, "", false
-		}
-		if at += from; at > 0 && text[at-1] == '\n' {
-			return text[:at-1], text[at+len(mark):], true
-		}
-		from = at + len(mark)
-	}
-}
-
-// Replacements yields each text that an edit replaces, and what with.
-func (e FileEdit) Replacements() iter.Seq2[string, string] {
-	return func(yield func(before, after string) bool) {
-		if e.hunks == "" {
-			yield(e.before, e.after)
-			return
-		}
-		for hunks, more := e.hunks, true; more; {
-			var hunk string
-			hunk, hunks, more = cutAtLine(hunks, "@@")
-			if !yield(hunkSide(hunk, '-'), hunkSide(hunk, '+')) {
-				return
+// parsePatch reads the apply_patch format. Its paths are relative to dir.
+func parsePatch(text, dir string) (edits []FileEdit) {
+	sections := strings.Split(after(text, patchStart), "\n*** ")
+	file := ""
+	moved := false
+	for _, section := range sections[1:] {
+		header, body, _ := strings.Cut(section, "\n")
+		action, name, _ := strings.Cut(strings.TrimSpace(header), ": ")
+		switch action {
+		case "Add File":
+			edits = append(edits, FileEdit{Path: inDir(dir, name), Op: EditWrite, New: hunkSide(body+"\n", '+')})
+		case "Delete File":
+			edits = append(edits, FileEdit{Path: inDir(dir, name), Op: EditDelete})
+		case "Update File":
+			file = inDir(dir, name)
+			moved = false
+			edits = appendHunks(edits, file, body)
+		case "Move to":
+			moved = true
+			edits = append(edits, FileEdit{Path: file, Op: EditDelete}, FileEdit{Path: inDir(dir, name)})
+		case "End of File":
+			if !moved {
+				edits = appendHunks(edits, file, body)
 			}
-			_, hunks, _ = strings.Cut(hunks, "\n") // the rest of the line of @@
 		}
 	}
+	return edits
 }
 
-// hunkSide joins a hunk's unchanged lines and those that start with sign.
+// appendHunks reads the hunks for one file, each of which starts with a line of "@@" unless it is the first.
+func appendHunks(edits []FileEdit, file, hunks string) []FileEdit {
+	for i, hunk := range strings.Split("\n"+hunks, "\n@@") {
+		hunk = strings.TrimRight(after(hunk, "\n"), "\n")
+		if i == 0 && hunk == "" {
+			continue
+		}
+		e := FileEdit{Path: file, Op: EditHunk, Old: hunkSide(hunk, '-'), New: hunkSide(hunk, '+')}
+		if e.Old != e.New {
+			e.Old = strings.TrimSuffix(e.Old, "\n")
+			e.New = strings.TrimSuffix(e.New, "\n")
+			edits = append(edits, e)
+		}
+	}
+	return edits
+}
+
+// hunkSide joins a hunk's unchanged lines and those that start with sign. An empty line is an unchanged one.
 func hunkSide(hunk string, sign byte) string {
 	var side strings.Builder
 	for line := range strings.Lines(hunk) {
-		if line[0] == ' ' || line[0] == sign {
-			side.Grow(len(hunk) - side.Len())
-			side.WriteString(line[1:])
+		switch line[0] {
+		case ' ', sign:
+			side.WriteString(strings.TrimSuffix(line[1:], "\n"))
+			side.WriteByte('\n')
+		case '\n':
+			side.WriteByte('\n')
 		}
 	}
-	return strings.TrimSuffix(side.String(), "\n")
+	return side.String()
 }
 
-// HoldsPlan reports whether the call states a plan or a to-do list.
-func (c Call) HoldsPlan() bool { return c.Kind == Plan || c.Kind == Todo }
-
-// Plan is the text of a plan or a to-do list.
-func (c Call) Plan() string {
-	if c.Kind == Plan {
-		return c.Arg("plan")
+// cutSearchBlock reads the next block that has a SEARCH line, the old text, a line of equals signs, the new text and a
+// REPLACE line. It also returns the text before the block.
+func cutSearchBlock(text string) (before string, e FileEdit, rest string, found bool) {
+	isMark := func(line, word, chars string) bool {
+		mark, found := strings.CutSuffix(strings.TrimRight(line, space), word)
+		return found && len(mark) >= 3 && strings.Trim(mark, chars) == ""
 	}
-	// Keys come sorted, so an item's status is before its text or after it.
-	var out strings.Builder
-	var text, status string
-	for _, arg := range c.Args {
-		switch arg.Name {
-		case "content", "step", "description":
-			text = arg.Value
-		case "status":
-			status = arg.Value
+	e.Op = EditHunk
+	at := 0
+	oldStart := -1
+	newStart := -1
+	for line := range strings.Lines(text) {
+		switch {
+		case oldStart < 0 && isMark(line, " SEARCH", "<-"):
+			before = text[:at]
+			oldStart = at + len(line)
+		case oldStart >= 0 && newStart < 0 && isMark(line, "", "="):
+			e.Old = strings.TrimSuffix(text[oldStart:at], "\n")
+			newStart = at + len(line)
+		case newStart >= 0 && isMark(line, " REPLACE", ">+"):
+			e.New = strings.TrimSuffix(text[newStart:at], "\n")
+			return before, e, text[at+len(line):], true
 		}
-		if text != "" && status != "" {
-			out.WriteString("- " + status + ": " + text + "\n")
-			text, status = "", ""
-		}
+		at += len(line)
 	}
-	return out.String()
+	return "", FileEdit{}, "", false
 }

@@ -1,0 +1,239 @@
+package agents
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"cliffproxy/codec"
+)
+
+// Call is a tool call.
+type Call struct {
+	*codec.Block
+	Kind Kind
+
+	// does differs from Kind only where a read or a command loads a skill.
+	does Kind
+	tool tool
+	// agents are those that the call can belong to.
+	agents []*profile
+	// listed is set if tool comes from a profile, and certain if that profile is the recognised agent's.
+	listed, certain bool
+}
+
+// UnknownCall stands for a call that the history lacks.
+var UnknownCall = Call{Block: &codec.Block{Name: "tool"}}
+
+type argument = codec.Arg
+
+// The names that agents give to arguments.
+var (
+	pathArgs    = []string{"file_path", "filePath", "path", "notebook_path", "absolute_path", "target_file", "filepath", "filename", "file"}
+	pathsArgs   = []string{"files", "paths", "file_paths"}
+	patternArgs = []string{"pattern", "regex", "query", "queries"}
+	commandArgs = []string{"command", "cmd", "commands", "script", "chars", "input"}
+	workdirArgs = []string{"workdir", "cwd", "directory", "working_directory", "working_dir", "dir_path"}
+	jobArgs     = []string{"task_id", "bash_id", "shell_id", "shellId", "session_id", "cell_id", "agent_id", "target", "targets"}
+	// asideArgs have no bearing on what a call returns.
+	asideArgs = []string{"description", "justification", "timeout", "timeout_ms", "yield_time_ms", "security_risk", "summary", "task_progress"}
+)
+
+// Arg returns the first value under the first of the names that has one.
+func (c Call) Arg(names ...string) string {
+	for _, name := range names {
+		for _, arg := range c.Args {
+			if arg.Name == name && arg.Value != "" {
+				return arg.Value
+			}
+		}
+	}
+	return ""
+}
+
+func (c Call) has(name string) bool {
+	return slices.ContainsFunc(c.Args, func(arg argument) bool { return arg.Name == name })
+}
+
+// values returns every value under any of the names.
+func (c Call) values(names ...string) (values []string) {
+	for _, arg := range c.Args {
+		if slices.Contains(names, arg.Name) {
+			values = append(values, arg.Value)
+		}
+	}
+	return values
+}
+
+// records regroups a list of objects with the given keys. The codec flattens them with their keys sorted, so a key that
+// does not sort after the last one starts the next object.
+func (c Call) records(keys ...string) (records []Call) {
+	last := ""
+	for _, arg := range c.Args {
+		if !slices.Contains(keys, arg.Name) {
+			continue
+		}
+		if records == nil || arg.Name <= last {
+			records = append(records, Call{Block: &codec.Block{}})
+		}
+		record := records[len(records)-1]
+		record.Args = append(record.Args, arg)
+		last = arg.Name
+	}
+	return records
+}
+
+// Subject is what the call acts on, for a person. It may be long or empty.
+func (c Call) Subject() string {
+	switch c.does {
+	case Read:
+		return strings.Join(c.Reads(), ", ")
+	case Search:
+		pattern := strings.Join(c.values(patternArgs...), ", ")
+		where := c.Arg("path", "paths", "dir_path")
+		if pattern != "" && where != "" {
+			return pattern + " in " + where
+		}
+		return pattern + where
+	case Shell:
+		return cmp.Or(fileList(c.patches()), c.Command())
+	case Edit:
+		return cmp.Or(fileList(c.Edits()), c.Arg(pathArgs...))
+	case JobOutput, JobStop:
+		return cmp.Or(c.Arg(jobArgs...), c.Command())
+	case Skill:
+		return c.Arg("skill", "name", "skill_name", "command")
+	case Subagent:
+		return c.Arg("description", "task_name", "task", "message", "prompt")
+	case Todo:
+		return c.Arg("subject")
+	case Other:
+		return cmp.Or(c.Arg(pathArgs...), c.Arg("url", "query", "description"))
+	}
+	return ""
+}
+
+func fileList(edits []FileEdit) string {
+	files := make([]string, len(edits))
+	for i, e := range edits {
+		files[i] = e.Path
+	}
+	return strings.Join(slices.Compact(files), ", ")
+}
+
+// Key is equal for Read, Search and Shell calls that ask for the same thing, and 0 for any other call.
+func (c Call) Key() uint64 {
+	if c.Kind != Read && c.Kind != Search && c.Kind != Shell || c.UnreadBytes > 0 {
+		return 0
+	}
+	key := xxh3.HashString(c.Name)
+	for _, arg := range c.Args {
+		if !slices.Contains(asideArgs, arg.Name) {
+			key = xxh3.HashStringSeed(arg.Value, xxh3.HashStringSeed(arg.Name, key))
+		}
+	}
+	return key | 1
+}
+
+// Reads lists the files that the call shows, whole or in part.
+func (c Call) Reads() []string {
+	switch c.does {
+	case Read:
+		return slices.Compact(append(c.values(pathArgs...), c.values(pathsArgs...)...))
+	case Shell:
+		files, _ := printedFiles(c.commands())
+		return files
+	}
+	return nil
+}
+
+// loadsSkill reports whether a read or a command shows a skill's file and does nothing else.
+func (c Call) loadsSkill() bool {
+	const skillFile = "SKILL.md"
+	if c.does != Read && c.does != Shell || !c.mentions(skillFile) {
+		return false
+	}
+	if c.does == Shell {
+		if _, onlyPrints := printedFiles(c.commands()); !onlyPrints {
+			return false
+		}
+	}
+	return slices.ContainsFunc(c.Reads(), func(file string) bool { return baseName(file) == skillFile })
+}
+
+func (c Call) mentions(text string) bool {
+	return slices.ContainsFunc(c.Args, func(arg argument) bool { return strings.Contains(arg.Value, text) })
+}
+
+// MayChange reports whether the call could have changed a file in a way that Edits does not list.
+func (c Call) MayChange(file string) bool {
+	name := baseName(file)
+	switch c.does {
+	case Shell, JobOutput:
+		if c.tool.scripts != nil && c.scripts() == nil && c.patches() == nil {
+			return c.mentions(name)
+		}
+		return slices.ContainsFunc(c.commands(), func(command command) bool { return command.mayChange(path.Clean(file)) })
+	case Subagent:
+		readOnly := []string{"explore", "explorer", "plan"}
+		return !slices.Contains(readOnly, strings.ToLower(c.Arg("subagent_type", "agent_type")))
+	case Edit:
+		return c.UnreadBytes > 0 || c.mentions(name) && c.Edits() == nil
+	case Other:
+		return !c.listed && c.mentions(name)
+	}
+	return false
+}
+
+// Words is what the call says to the human: questions with their options, a plan or a closing message.
+func (c Call) Words() string {
+	switch c.does {
+	case Question:
+		return c.questions()
+	case Plan:
+		return c.Arg("plan", "summary", "response")
+	case Finish:
+		return c.Arg("result", "message", "summary", "answer")
+	}
+	return ""
+}
+
+// questions relies on sorted keys, by which a question's options come before its text.
+func (c Call) questions() string {
+	var lines, options []string
+	detail := ""
+	for _, arg := range c.Args {
+		switch arg.Name {
+		case "description":
+			detail = ": " + arg.Value
+		case "label", "options", "choices":
+			options = append(options, "- "+arg.Value+detail)
+			detail = ""
+		case "question", "questions", "title":
+			lines = append(append(lines, arg.Value), options...)
+			options = nil
+		}
+	}
+	if lines == nil {
+		return c.Arg("prompt", "message", "text")
+	}
+	return strings.Join(lines, "\n")
+}
+
+// todoList reads a call that states the whole to-do list.
+func (c Call) todoList() TodoChange {
+	var change TodoChange
+	for _, item := range c.records("content", "description", "id", "status", "step", "text", "title") {
+		text := item.Arg("content", "step", "title", "text", "description")
+		if text != "" || item.has("id") {
+			change.Items = append(change.Items, TodoItem{ID: item.Arg("id"), Text: text, Status: item.Arg("status")})
+		}
+	}
+	// Arguments that hold no item are not understood, and must not empty the list.
+	understood := change.Items != nil || len(c.Args) == len(c.values("explanation", "command"))
+	change.Whole = understood && c.Arg("merge") != "true"
+	return change
+}

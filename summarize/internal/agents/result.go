@@ -1,0 +1,293 @@
+package agents
+
+import (
+	"slices"
+	"strings"
+
+	"cliffproxy/codec"
+	"cliffproxy/summarize/internal/textutil"
+)
+
+// Outcome is how a call ended.
+type Outcome uint8
+
+// The outcomes.
+const (
+	NotKnown Outcome = iota // also interrupted, and a shell with no exit status
+	Done
+	Failed
+	Refused // by the user
+	Denied  // by a rule or a hook; it did not run
+	Running
+)
+
+func (o Outcome) String() string {
+	return [...]string{"not known", "done", "failed", "refused by the user", "not allowed", "still running"}[o]
+}
+
+// Result is what a call returned.
+type Result struct {
+	Outcome Outcome
+	// Output is the tool's own text, and Tail what the client put after it. Together they are the block's text.
+	Output, Tail string
+	// Parts holds what is in the result besides output: a refusal's reason, an answer, an agreed plan, a mode that the
+	// result switches, and the parts of Tail. A file can imitate a Tail, so nothing in it is ever Human.
+	Parts []Part
+	// HasContent is set where the result shows what the call asked for, and so can stand in for an earlier one.
+	HasContent bool
+	// Unchanged is set on a "file unchanged since your last read" stub.
+	Unchanged bool
+	// Inexact is set on an edit that may have left something other than what Edits says, and on a failure that may have
+	// been applied in part.
+	Inexact bool
+	// Job is the id of the command or subagent that this result starts, reports on or stops. For a JobOutput call, Outcome
+	// is that of the job; if the call itself failed, Job is empty. For a JobStop call, Done means that the job has ended.
+	Job string
+	// Todo is what the call does to the to-do list.
+	Todo TodoChange
+}
+
+// TodoChange is a change to the to-do list.
+type TodoChange struct {
+	// Whole is set if Items is the whole list. Otherwise each item is added, or changes the one with its ID, whose other fields stay.
+	Whole bool
+	Items []TodoItem
+}
+
+// TodoItem is one thing to do. The status "deleted" removes it.
+type TodoItem struct{ ID, Text, Status string }
+
+// reading is a result while an agent's outcome function works on it. Its methods that return a bool report whether they
+// have decided the outcome.
+type reading struct {
+	Result
+	call  Call
+	block *codec.Block
+	// agent and tool are those being tried.
+	agent *profile
+	tool  tool
+	// text is Output, less any header that the outcome function has taken off.
+	text string
+	// empty is set where the text is the client's word in place of any output.
+	empty bool
+	// untouched is set where a failed edit is known to have changed nothing.
+	untouched bool
+}
+
+// sign is a text by which an agent says that a call did not succeed.
+type sign struct {
+	start string
+	// holds must also be in the result's first lines.
+	holds   string
+	outcome Outcome
+	// words, if it is there, is followed by what the human gave as the reason.
+	words string
+}
+
+// errorStarts are how many tools begin an error that nothing else marks.
+var errorStarts = []string{"Error", "ENOENT", "EISDIR", "EACCES"}
+
+// Result reads a result of this call.
+func (c Call) Result(b *codec.Block) Result {
+	r := reading{call: c, block: b}
+	r.Output, r.Tail = cutReminders(b.Text)
+	r.decide()
+	if b.Running {
+		r.Outcome = Running
+	}
+	r.HasContent = r.hasContent()
+	switch {
+	case r.Outcome == Failed && !r.untouched:
+		edits := c.Edits()
+		r.Inexact = c.does == Shell && edits != nil || len(edits) > 0 && edits[0].Path != edits[len(edits)-1].Path
+	case r.Outcome == Done && c.does == Edit && !c.listed:
+		r.Inexact = true // What an unknown tool does with its arguments is a guess.
+	case r.Outcome == Done && c.does == Shell && c.tool.scripts == nil && c.patches() != nil:
+		r.Inexact = !strings.Contains(r.Output, patchApplied) // The exit code can be a later command's.
+	case r.Outcome == Done && c.does == Todo && r.Todo.Items == nil:
+		r.Todo = c.todoList()
+	}
+	if c.does == Question && r.Parts == nil && r.HasContent {
+		r.add(Unknown, r.Output) // It may hold an answer, in a form that is not known.
+	}
+	r.Parts = append(r.Parts, r.tailParts()...)
+	return r.Result
+}
+
+func (r *reading) decide() {
+	for _, agent := range r.call.agents {
+		r.agent = agent
+		r.tool = r.call.tool
+		if len(r.call.agents) > 1 {
+			r.tool = agent.tools[r.call.Name]
+		}
+		r.text = r.Output
+		r.empty = r.empty || textutil.HasAnyPrefix(r.text, agent.placeholders...)
+		if agent.outcome(r) {
+			return
+		}
+	}
+	if r.block.Failed {
+		r.Outcome = Failed
+	} else if !r.call.certain {
+		r.Outcome = r.unknownToolOutcome()
+	}
+}
+
+// hasContent counts a command that failed, since it has still run.
+func (r *reading) hasContent() bool {
+	switch {
+	case r.empty, r.Unchanged, r.Outcome == Refused, r.Outcome == Denied, r.Outcome == Running:
+		return false
+	case textutil.Blank(r.Output):
+		return len(r.block.Media) > 0
+	case r.call.does == Shell, r.call.does == JobOutput:
+		return true
+	}
+	return r.Outcome != Failed && !textutil.HasAnyPrefix(r.Output, errorStarts...)
+}
+
+// bare reports whether a successful result can be any text at all, such as a file's.
+func (r *reading) bare() bool {
+	return !r.tool.framed && !slices.Contains([]Kind{Edit, Question, Plan, Todo, JobStop, Finish}, r.call.does)
+}
+
+// flagClear reports whether the lack of an error flag means success.
+func (r *reading) flagClear() bool {
+	return r.agent.setsErrorFlag && r.block.HasErrorFlag && !r.block.Failed
+}
+
+func (r *reading) is(outcome Outcome) bool {
+	r.Outcome = outcome
+	return true
+}
+
+// isJob decides the outcome of a job that the result starts, reports on or stops.
+func (r *reading) isJob(id string, outcome Outcome) bool {
+	r.Job = id
+	return r.is(outcome)
+}
+
+func (r *reading) starts(starts ...string) bool { return textutil.HasAnyPrefix(r.text, starts...) }
+
+func (r *reading) add(kind PartKind, text string) {
+	if !textutil.Blank(text) {
+		r.Parts = append(r.Parts, Part{Kind: kind, Text: text})
+	}
+}
+
+// bySign goes by the first sign that fits. Where bare output could imitate it, only a failure is believed.
+func (r *reading) bySign(signs []sign) bool {
+	if r.bare() && r.flagClear() {
+		return false
+	}
+	at := slices.IndexFunc(signs, func(s sign) bool { return r.starts(s.start) && strings.Contains(opening(r.text), s.holds) })
+	if at < 0 {
+		return false
+	}
+	s := signs[at]
+	author := Human
+	if r.bare() && !r.block.Failed && s.outcome != Failed {
+		s.outcome = NotKnown
+		author = Unknown
+	}
+	if s.words != "" {
+		r.add(author, after(r.text, s.words))
+	}
+	r.empty = true
+	return r.is(s.outcome)
+}
+
+// bySuccess goes by the tool's own sign of success, or by a clear error flag.
+func (r *reading) bySuccess() bool {
+	signed := r.starts(r.tool.done...) && !r.block.Failed
+	// Agents that share a tool's name do not agree on what the flag means.
+	flagged := r.flagClear() && len(r.call.agents) == 1
+	return (signed || flagged) && r.is(Done)
+}
+
+// approvePlan notes that plan mode has ended, and the plan that was agreed.
+func (r *reading) approvePlan(plan string) bool {
+	r.switchPlanMode()
+	r.add(AgreedPlan, plan)
+	return r.is(Done)
+}
+
+func (r *reading) switchPlanMode() {
+	r.Parts = append(r.Parts, Part{Kind: Rule, Key: PlanMode, Text: textutil.FirstLine(r.text)})
+}
+
+// quotedAnswers reads pairs such as "question"="answer", with commas between. Nothing in them is escaped, so they are
+// split at the call's own questions. It returns each answer from its opening quote on, with the question as its Key.
+func (r *reading) quotedAnswers(pairs string) (answers []Part) {
+	const mostQuestions = 16
+	questions := r.call.values("question")
+	for _, question := range questions[:min(len(questions), mostQuestions)] {
+		previous, rest, found := strings.Cut(pairs, `"`+question+`"=`)
+		if !found {
+			continue
+		}
+		if answers != nil {
+			answers[len(answers)-1].Text = strings.TrimSuffix(previous, ", ")
+		}
+		answers = append(answers, Part{Kind: Human, Text: rest, Key: question})
+		pairs = rest
+	}
+	return answers
+}
+
+// exitOutcome reads the exit code that a text starts with.
+func exitOutcome(text string) Outcome {
+	switch textutil.LeadingDigits(strings.TrimPrefix(text, "-")) {
+	case "":
+		return NotKnown
+	case "0":
+		return Done
+	}
+	return Failed
+}
+
+// statusOutcome reads the word that agents use for a job's state.
+func statusOutcome(status string) Outcome {
+	switch status {
+	case "completed":
+		return Done
+	case "failed", "error", "errored":
+		return Failed
+	case "running", "pending", "pending_init":
+		return Running
+	}
+	return NotKnown
+}
+
+// cutReminders splits a result into the tool's output and the reminders that the client put after it.
+func cutReminders(text string) (output, reminders string) {
+	output = text
+	for strings.HasSuffix(strings.TrimRight(output, space), reminderEnd) {
+		at := strings.LastIndex(output, reminderStart)
+		// One that starts inside a line, such as a numbered one, belongs to the output.
+		if at < 0 || at > 0 && output[at-1] != '\n' {
+			break
+		}
+		output = strings.TrimRight(output[:at], "\n")
+	}
+	return output, text[len(output):]
+}
+
+func (r *reading) tailParts() []Part {
+	if r.Tail == "" {
+		return nil
+	}
+	speakers := profiles
+	if r.call.certain && r.agent.borrows != nil {
+		speakers = []*profile{r.agent, r.agent.borrows}
+	}
+	s := splitter{speakers: speakers, unmarked: Part{Kind: Unknown}, doubted: r.bare()}
+	parts := s.split(r.Tail)
+	for i := range parts {
+		if parts[i].Kind == Human {
+			parts[i].Kind = Unknown
+		}
+	}
+	return parts
+}

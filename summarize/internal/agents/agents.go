@@ -15,6 +15,16 @@ var profiles = []*profile{
 	&claudeCode,
 	&codex,
 	&pi,
+	&opencode,
+	&cline,
+	&clineXML,
+	&qwenCode,
+	&copilot,
+	&openHands,
+	&sweAgent,
+	&trae,
+	&miniSWEAgent,
+	&aider,
 }
 
 // profile is all that is known about one agent.

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -55,7 +56,7 @@ type wrapper struct {
 	holds string
 	// end closes the wrapper. With none, it runs to the end of the text, or in a system message to the next wrapper.
 	end string
-	// length finds the end where no one string marks it.
+	// length finds the end where no one string marks it. It returns 0 if the text is not this wrapper after all.
 	length func(text string) int
 	kind   PartKind
 	key    string
@@ -74,7 +75,7 @@ type place uint8
 const (
 	anywhere       place = iota
 	inSystemText         // only in a system message or a reminder
-	whenRecognised       // only if the client is known to be this agent
+	whenRecognised       // only if the client is known to be this agent, and outside a reminder
 )
 
 // Several agents put their own words between these tags.
@@ -142,13 +143,13 @@ func (s splitter) split(text string) (parts []Part) {
 // cut takes the first wrapper, or the unmarked text, off a text.
 func (s *splitter) cut(text string) (parts []Part, rest string) {
 	trimmed := strings.TrimLeft(text, space)
-	if !s.reminder && strings.HasPrefix(trimmed, reminderStart) && strings.Contains(trimmed, reminderEnd) {
-		return s.cutReminder(trimmed)
-	}
-	if w := s.match(trimmed, s.speakers); w != nil {
+	for w := range s.matches(trimmed, s.speakers) {
 		if length := s.length(w, trimmed); length > 0 {
 			return s.cutWrapper(w, trimmed, length)
 		}
+	}
+	if !s.reminder && strings.HasPrefix(trimmed, reminderStart) && strings.Contains(trimmed, reminderEnd) {
+		return s.cutReminder(trimmed)
 	}
 	length := len(text)
 	if s.system && !strings.HasPrefix(trimmed, reminderStart) {
@@ -160,16 +161,35 @@ func (s *splitter) cut(text string) (parts []Part, rest string) {
 	return s.doubt([]Part{s.unmarked.with(text[:length])}), text[length:]
 }
 
-func (s *splitter) match(text string, speakers []*profile) *wrapper {
+// matches yields the wrappers that a text can start with.
+func (s *splitter) matches(text string, speakers []*profile) iter.Seq[*wrapper] {
 	line, _, _ := strings.Cut(opening(text), "\n")
-	for _, p := range speakers {
-		for i := range p.wrappers {
-			w := &p.wrappers[i]
-			counts := w.place == anywhere || w.place == inSystemText && (s.system || s.reminder) || w.place == whenRecognised && p == s.agent
-			if counts && strings.HasPrefix(text, w.start) && strings.Contains(line, w.holds) {
-				return w
+	return func(yield func(*wrapper) bool) {
+		for _, p := range speakers {
+			for i := range p.wrappers {
+				w := &p.wrappers[i]
+				if strings.HasPrefix(text, w.start) && s.counts(w, p) && strings.Contains(line, w.holds) && !yield(w) {
+					return
+				}
 			}
 		}
+	}
+}
+
+func (s *splitter) counts(w *wrapper, owner *profile) bool {
+	switch w.place {
+	case inSystemText:
+		return s.system || s.reminder
+	case whenRecognised:
+		return owner == s.agent && !s.reminder
+	}
+	return true
+}
+
+// match returns the first wrapper that a text can start with, or nil.
+func (s *splitter) match(text string, speakers []*profile) *wrapper {
+	for w := range s.matches(text, speakers) {
+		return w
 	}
 	return nil
 }

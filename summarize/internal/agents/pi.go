@@ -28,7 +28,7 @@ var pi = profile{
 		{start: "The conversation history before this point was compacted into", kind: ClientSummary},
 		{start: "The following is a summary of a branch that this conversation", kind: ClientSummary},
 		{start: "Attached image(s) from tool result", kind: Notice},
-		{start: "Ran `", read: piUserCommand},
+		{start: "Ran `", length: piUserCommandLength, kind: Notice},
 	},
 }
 
@@ -62,11 +62,10 @@ func piOutcome(r *reading) bool {
 	return r.bySign(piSigns)
 }
 
-// piUserCommand tells the output of a command that the human ran from a sentence that starts the same way.
-func piUserCommand(p Part) []Part {
-	p.Kind = Human
-	if containsAny(p.Text, "`\n```\n", "`\n(no output)") {
-		p.Kind = Notice
+// piUserCommandLength tells the output of a command that the human ran from a sentence that starts the same way.
+func piUserCommandLength(text string) int {
+	if !containsAny(text, "`\n```\n", "`\n(no output)") {
+		return 0
 	}
-	return []Part{p}
+	return len(text)
 }

@@ -99,7 +99,8 @@ func (c Call) Result(b *codec.Block) Result {
 	switch {
 	case r.Outcome == Failed && !r.untouched:
 		edits := c.Edits()
-		r.Inexact = c.does == Shell && edits != nil || len(edits) > 0 && edits[0].Path != edits[len(edits)-1].Path
+		severalFiles := slices.ContainsFunc(edits, func(e FileEdit) bool { return e.Path != edits[0].Path })
+		r.Inexact = r.Inexact || severalFiles || c.does == Shell && edits != nil
 	case r.Outcome == Done && c.does == Edit && !c.listed:
 		r.Inexact = true // What an unknown tool does with its arguments is a guess.
 	case r.Outcome == Done && c.does == Shell && c.tool.scripts == nil && c.patches() != nil:

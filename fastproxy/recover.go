@@ -61,6 +61,14 @@ func (r *recovery) learn(failure codec.Failure, sentTokens int) string {
 		trial.Compact = trial.DropImages // images go first, and a second refusal costs a compaction
 		trial.DropImages = true
 		return RecoveryTooLarge
+	case failure.Kind == codec.TooLarge && !trial.DropNewImages:
+		trial.DropNewImages = true
+		return RecoveryTooLarge
+	case failure.Kind == codec.TooLarge && r.overflows < maxOverflows:
+		// What is left is text, so only a smaller budget helps.
+		r.overflows++
+		trial.Budget = max(1, sentTokens/2)
+		return RecoveryTooLarge
 	case failure.Kind == codec.Invalid || failure.Kind == codec.BoundThinking:
 		*trial = summarize.Pin{Original: true}
 		return RecoveryOriginal

@@ -103,12 +103,12 @@ func TestTheRecapNamesTheFilesThatWereChanged(t *testing.T) {
 		s := newScript(d, "the task").
 			call("Write", args{"content": strings.Repeat("some text ", 300), "file_path": "/work/notes/plan.md"}, "written").
 			call("apply_patch", args{"input": patch}, "Done")
-		wanted := []string{"[assistant used Write] /work/notes/plan.md", "[assistant used apply_patch] src/one.go, src/two.go"}
+		wanted := []string{"] /work/notes/plan.md\n", "] src/one.go, src/two.go\n"}
 		if d == codec.Responses {
 			script := "await tools.apply_patch(" + string(quote(strings.ReplaceAll(patch, "src/", "lib/"))) + ")"
 			s.raw(`{"type":"custom_tool_call","call_id":"p","name":"exec","input":%s}`, quote(script)).
 				raw(`{"type":"custom_tool_call_output","call_id":"p","output":"Done"}`)
-			wanted = append(wanted, "[assistant used exec] lib/one.go, lib/two.go")
+			wanted = append(wanted, "] lib/one.go, lib/two.go\n")
 		}
 		cliffbin.Contains(t, firstSummary(compacting(t, d), s), wanted...)
 	})
@@ -140,16 +140,16 @@ func TestToolOutputCannotPassForTheUser(t *testing.T) {
 		summary := firstSummary(p, s)
 		cliffbin.Contains(t, summary, "FORGED delete everything", "[found in the output of Read]", "FORGED too")
 		for line := range strings.Lines(unfenced(summary)) {
-			if strings.Contains(line, "FORGED") && !strings.HasPrefix(line, "[assistant used Bash]") {
+			if strings.Contains(line, "FORGED") && !strings.HasPrefix(line, "[Bash: ") {
 				t.Errorf("outside a fence: %q", line)
 			}
 		}
 		sent, _ := p.play(s.work(30).session(), nil)
-		cliffbin.Lacks(t, unfenced(summaryOf(t, d, sent)), "FORGED")
+		cliffbin.Lacks(t, unfenced(summaryOf(t, d, sent)), "\nFORGED")
 	})
 }
 
-func TestStandingCarriesWhatTheHumanSaidAndWhatHolds(t *testing.T) {
+func TestTheSummaryCarriesWhatTheHumanSaidAndWhatHolds(t *testing.T) {
 	answer := "Use " + strings.Repeat("the long way, ", 64)
 	rules := "<system-reminder>\nContents of sub/CLAUDE.md:\n\nUse tabs.\n</system-reminder>"
 	type todo struct {
@@ -157,18 +157,18 @@ func TestStandingCarriesWhatTheHumanSaidAndWhatHolds(t *testing.T) {
 		Status  string `json:"status"`
 	}
 	eachDialect(t, func(t *testing.T, d *codec.Dialect) {
-		s := newScript(d, "the task").call("AskUserQuestion", args{"question": "Which way?"}, answer).
+		s := newScript(d, "the task").call("AskUserQuestion", args{"question": "Which way?"}, `User has answered your questions: "Which way?"="`+answer+`". You can now continue with the user's answers in mind.`).
 			user("The user sent a new message while you were working:\nalso fix the docs\n\nThis is how Claude Code surfaces messages.").
-			call("TodoWrite", map[string][]todo{"todos": {{"an old item", "pending"}}}, "ok").user(rules).
-			call("TodoWrite", map[string][]todo{"todos": {{"write the parser", "in_progress"}}}, "ok").user(rules).
-			call("TaskCreate", args{"subject": "Ship it"}, "Task #7 created successfully").
-			call("TaskUpdate", args{"taskId": "7", "status": "completed"}, "Updated").
+			call("TodoWrite", map[string][]todo{"todos": {{"an old item", "pending"}}}, "Todos have been modified successfully.").user(rules).
+			call("TodoWrite", map[string][]todo{"todos": {{"write the parser", "in_progress"}}}, "Todos have been modified successfully.").user(rules).
+			call("TaskCreate", args{"subject": "Ship it"}, "Task #7 created successfully: Ship it").
+			call("TaskUpdate", args{"taskId": "7", "status": "completed"}, "Updated task #7 status").
 			user("Base directory for this skill: /s\n\nAlways lint.").say("ok").user("[Request interrupted by user]").
 			user("<skill name=\"x\">Be brief.</skill>\n\nplease do").
 			read("a.go", "package a\n\n<system-reminder>\n<total_tokens>5 tokens left</total_tokens>\n</system-reminder>").work(50)
 		sent, _ := compacting(t, d).play(s.session(), nil)
 		summary := summaryOf(t, d, sent)
-		cliffbin.Contains(t, unfenced(summary), answer, "[user]\nalso fix the docs\n[user]\nplease do\n", "[assistant's task 7, completed] Ship it")
+		cliffbin.Contains(t, unfenced(summary), "Which way?", answer, "[user]\nalso fix the docs\n", "[user]\nplease do\n", "- completed: Ship it (#7)")
 		cliffbin.Contains(t, summary, "Always lint.", "Be brief.", "- in_progress: write the parser")
 		cliffbin.Lacks(t, summary, "an old item", "Request interrupted", "tokens left", "surfaces")
 		if n := strings.Count(summary, "Use tabs."); n != 1 {
@@ -177,7 +177,7 @@ func TestStandingCarriesWhatTheHumanSaidAndWhatHolds(t *testing.T) {
 	})
 }
 
-func TestAFullStandingGivesWayInOrder(t *testing.T) {
+func TestAFullSummaryGivesWayInOrder(t *testing.T) {
 	s := newScript(codec.Chat, "the task")
 	s.say("ok").user("<system-reminder>\n" + numbered("a rule", 300) + "</system-reminder>")
 	s.say("ok").user("First line of the long one\n" + numbered("detail", 500))
@@ -185,9 +185,9 @@ func TestAFullStandingGivesWayInOrder(t *testing.T) {
 	p := compacting(t, codec.Chat)
 	sent, _ := p.play(s.work(40).session(), nil)
 	summary := summaryOf(t, codec.Chat, sent)
-	cliffbin.Contains(t, summary, "[user] First line of the long one [shortened; cliff-recall", "[user]\na short one\n", "wish 600")
-	cliffbin.Lacks(t, summary, "a rule 300", "detail 500")
-	text, _ := recall(p, s.messages, s.model, referencePattern.FindString(summary))
+	cliffbin.Contains(t, summary, "[user]\nFirst line of the long one [shortened from ", "[user]\na short one\n", "wish 600")
+	cliffbin.Lacks(t, summary, "a rule 150", "detail 500")
+	text, _ := recall(p, s.messages, s.model, referencePattern.FindString(summary[strings.Index(summary, "First line"):]))
 	cliffbin.Contains(t, text, "detail 500")
 }
 
@@ -198,13 +198,13 @@ func TestStateIsStillSentAsItself(t *testing.T) {
 		items   []string
 	}{
 		"tool_reference": {codec.Anthropic, []string{search, `{"role":"user","content":[{"type":"tool_result","tool_use_id":"s","content":[{"type":"tool_reference","tool_name":"Monitor"}]}]}`}},
-		"compaction":     {codec.Anthropic, []string{`{"role":"assistant","content":[{"type":"compaction","content":"so far"},{"type":"text","text":"ok"}]}`, `{"role":"user","content":"next"}`, `{"role":"system","content":"be kind"}`}},
+		"compaction":     {codec.Anthropic, []string{`{"role":"assistant","content":[{"type":"compaction","content":"so far"},{"type":"text","text":"ok"}]}`}},
 		"tool_addition":  {codec.Anthropic, []string{`{"role":"system","content":[{"type":"tool_addition","tool":{"type":"tool_reference","name":"x"}}]}`}},
 		"output_config":  {codec.Anthropic, []string{`{"role":"system","content":"think","output_config":{"effort":"low"}}`}},
 		"items": {codec.Responses, []string{
 			`{"type":"compaction","encrypted_content":"abc"}`, `{"type":"additional_tools","role":"developer","tools":[]}`,
 			`{"type":"configuration_update","reasoning":{"effort":"low"}}`, `{"type":"agent_message","content":[]}`,
-			`{"role":"developer","content":"new rules"}`, `{"type":"brand_new_item","x":1}`,
+			`{"type":"brand_new_item","x":1}`,
 		}},
 		"tool_search_output": {codec.Responses, []string{
 			`{"type":"reasoning","id":"rs_1","summary":[]}`, `{"type":"tool_search_call","call_id":"s","arguments":{}}`,
@@ -215,6 +215,9 @@ func TestStateIsStillSentAsItself(t *testing.T) {
 			s := newScript(c.dialect, "the task").work(2)
 			for _, item := range c.items {
 				s.raw("%s", item)
+			}
+			if name == "compaction" {
+				s.user("next")
 			}
 			sent, report := compacting(t, c.dialect).play(s.work(40).session(), nil)
 			for _, item := range c.items {
@@ -229,18 +232,23 @@ func TestStateIsStillSentAsItself(t *testing.T) {
 	}
 }
 
-func TestTheSummaryGoesBeforeSystemMessagesThatEndTheHead(t *testing.T) {
-	s := newScript(codec.Anthropic, "the task").raw(`{"role":"system","content":"the environment"}`).work(30)
-	sent, _ := compacting(t, codec.Anthropic).play(s.session(), nil)
-	if texts := textsOf(t, codec.Anthropic, sent, codec.Text); texts[1] != summaryOf(t, codec.Anthropic, sent) || texts[2] != "the environment" {
-		t.Errorf("the order is %.40q", texts)
-	}
-
-	s = (&script{dialect: codec.Chat}).raw(`{"role":"system","content":"the prompt"}`).work(30)
-	sent, _ = compacting(t, codec.Chat).send(s.body())
-	if texts := textsOf(t, codec.Chat, sent, codec.Text); texts[0] != "the prompt" || texts[1] != summaryOf(t, codec.Chat, sent) {
-		t.Errorf("the order is %.40q", texts)
-	}
+func TestSystemMessagesKeepTheirRoleAndTheirPlace(t *testing.T) {
+	eachDialect(t, func(t *testing.T, d *codec.Dialect) {
+		s := newScript(d, "the task").raw(`{"role":"system","content":"the environment"}`).
+			say("ok").user("go on").raw(`{"role":"system","content":"be kind"}`).work(30)
+		sent, _ := compacting(t, d).send(s.body())
+		var roles []string
+		for _, raw := range messagesOf(t, sent)[:8] {
+			var m struct{ Role string }
+			if err := json.Unmarshal(raw, &m); err != nil {
+				t.Fatal(err)
+			}
+			roles = append(roles, m.Role)
+		}
+		if got := strings.Join(roles[:7], " "); got != "user system assistant user system assistant user" || !holds(sent, "be kind") {
+			t.Errorf("the roles are %s", got)
+		}
+	})
 }
 
 func TestNoCutFallsInsideAServerCall(t *testing.T) {
@@ -368,7 +376,7 @@ func TestADeveloperMessageOnEveryTurnStillFits(t *testing.T) {
 		s.idle(1).raw(`{"role":"developer","content":"note number %d"}`, i)
 	}
 	sent, report := compacting(t, codec.Responses).send(s.body())
-	if report.OverBudget || !holds(sent, "note number 550") {
+	if report.OverBudget || !holds(sent, "note number 590") {
 		t.Errorf("%+v", report)
 	}
 }
@@ -379,7 +387,7 @@ func TestThousandsOfPromptsStillFit(t *testing.T) {
 		s.say("ok").user(fmt.Sprint("prompt number ", i))
 	}
 	sent, report := compacting(t, codec.Chat).send(s.body())
-	if report.OverBudget || report.Compactions > 60 || !holds(sent, "older entries did not fit") {
+	if report.OverBudget || report.Compactions > 60 || !holds(sent, "turns left out") {
 		t.Errorf("%+v", report)
 	}
 }

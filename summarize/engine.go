@@ -34,7 +34,7 @@ type Engine struct {
 func New(table *models.Table, storeMaxBytes int) *Engine {
 	e := &Engine{models: table, trie: trie.New(storeMaxBytes)}
 	e.requests.New = func() any { return &Request{engine: e} }
-	codec.Chat.UserMessage("") // This has sonic compile its encoder now, and not in the first request.
+	codec.Chat.Compose(codec.User, "", "") // This has sonic compile its encoder now, and not in the first request.
 	return e
 }
 

@@ -237,15 +237,16 @@ func (p *proxy) lastResult(s *script) string {
 	return results[len(results)-1]
 }
 
+// summaryOf returns the texts from the summary's start to its end, each on lines of its own.
 func summaryOf(t testing.TB, d *codec.Dialect, body []byte) string {
 	t.Helper()
-	for _, text := range textsOf(t, d, body, codec.Text) {
-		if strings.HasPrefix(text, "[The earlier turns of this conversation") {
-			return text
-		}
+	texts := textsOf(t, d, body, codec.Text)
+	first := slices.IndexFunc(texts, func(text string) bool { return strings.HasPrefix(text, "[The earlier turns of this conversation") })
+	last := slices.IndexFunc(texts, func(text string) bool { return strings.HasSuffix(text, "[End of the summary.]") })
+	if first < 0 || last < first {
+		t.Fatal("the request holds no summary")
 	}
-	t.Fatal("the request holds no summary")
-	return ""
+	return strings.Join(texts[first:last+1], "\n")
 }
 
 // holds reports whether a body has the text inside one of its strings.

@@ -103,7 +103,8 @@ func TestLongOutputKeepsItsEndsAndItsErrors(t *testing.T) {
 		p.settings.CleanMaxLines = 200
 		got := p.lastResult(s)
 		cliffbin.Contains(t, got, "ok test 1\n", "Error: the middle broke\n", "FAILED test_last", "702 lines left out")
-		if lines := strings.Count(got, "\n") + 1; lines != 200 {
+		capped, _, _ := strings.Cut(got, "\n[A proxy shortens")
+		if lines := strings.Count(capped, "\n") + 1; lines != 200 {
 			t.Errorf("%d lines", lines)
 		}
 		if text, _ := recall(p, s.messages, s.model, referencePattern.FindString(got)); text != output {
@@ -119,7 +120,7 @@ func TestEachTrimRuleHasItsCounterAndItsSwitch(t *testing.T) {
 		output, want string
 		age          int
 	}{
-		{settings.RuleCap, filler, "length 90\n", 6},
+		{settings.RuleCap, filler, "length 80\n", 6},
 		{settings.RuleStale, numbered("a line of some length", 100), "length 100\n", 11},
 		{settings.RuleLicense, licensed + filler, "[license header - 3 lines]\npackage a", 6},
 		{settings.RuleLicense, "     1\t/* Copyright\n     2\t   2020\n     3\t*/\n     4\tint a;\n" + filler, "[license header - 3 lines]\n     4\tint a;", 6},
@@ -161,7 +162,7 @@ func TestOnlyTheSameCallWithRealContentSupersedes(t *testing.T) {
 			t.Errorf("got %.60q", results)
 		}
 		got := p.results(s.read("a.go", "new content"))[2]
-		cliffbin.Contains(t, got, "[deduplicated — superseded by later Read of a.go]")
+		cliffbin.Contains(t, got, "[removed, since the same call was made again later: Read a.go, 441 characters; echo ")
 		if text, _ := recall(p, s.messages, s.model, referencePattern.FindString(got)); text != content {
 			t.Errorf("recall gave %.100q", text)
 		}
@@ -260,12 +261,19 @@ func TestOnlyFinishedThinkingIsTrimmed(t *testing.T) {
 func TestRecall(t *testing.T) {
 	big := numbered("\x1b[1m😀 a line", 2500)
 	eachDialect(t, func(t *testing.T, d *codec.Dialect) {
-		s, p := newScript(d, "task").bash("make", big), compacting(t, d)
-		reference := referencePattern.FindString(firstSummary(p, s))
+		s := newScript(d, "task").bash("make", big).idle(6)
+		p := compacting(t, d)
+		reference := referencePattern.FindString(trimming(t, d).results(s)[0])
 		s.work(40)
 		if text, pages := recall(p.restarted(), s.messages, s.model, reference); text != big || pages < 2 {
 			t.Errorf("%d pages gave %d of %d bytes", pages, len(text), len(big))
 		}
+		for _, ask := range []string{" grep LINE 777", " | grep -in 'line 777$'", ` grep "nothing\|line 777"`} {
+			if got := p.lastResult(s.bash("echo "+reference+ask, "")); !strings.HasSuffix(got, "follow]\n777:\x1b[1m😀 a line 777\n") {
+				t.Errorf("%s gave %.200q", ask, got)
+			}
+		}
+		cliffbin.Contains(t, p.lastResult(s.bash("echo "+reference+" grep (", "")), "no line matches")
 		cliffbin.Contains(t, p.lastResult(s.bash("echo "+reference+" page 99", "")), "the last page is")
 		cliffbin.Contains(t, p.lastResult(s.bash("echo cliff-recall 0123456789ab", "")), "nothing in this conversation has that reference")
 		if got := p.lastResult(s.call("Grep", args{"pattern": reference}, "no match")); got != "no match" {

@@ -45,7 +45,7 @@ func TestATrialThatIsNotKeptLeavesNoTrace(t *testing.T) {
 func TestARefusedRequestShortensEvenItsLastResult(t *testing.T) {
 	huge := numbered("a line of the file", 4000)
 	eachDialect(t, func(t *testing.T, d *codec.Dialect) {
-		for _, s := range []*script{newScript(d, "task"), newScript(d, "task").work(5)} {
+		for _, s := range []*script{newScript(d, "task").idle(1), newScript(d, "task").work(5)} {
 			p := newProxy(t, d, 200_000)
 			sent, report := p.pin(s.read("big.txt", huge).body(), summarize.Pin{Budget: 10_000})
 			if report.OverBudget || provider.Violations(d, sent) != nil {
@@ -122,8 +122,8 @@ func TestARefusedRequestShortensWhatTheProxyItselfPutBack(t *testing.T) {
 		ran := newScript(d, "task").bash("make", long)
 		reference := referencePattern.FindString(trimming(t, d).results(ran.idle(6))[0])
 		for want, s := range map[string]*script{
-			" page 2]":     ran.bash("echo "+reference, reference),
-			"[shortened; ": newScript(d, "task").read("a", long).idle(5).read("a", "File unchanged since last read."),
+			" page 2]":         ran.bash("echo "+reference, reference),
+			"[shortened from ": newScript(d, "task").read("a", long).idle(5).read("a", "File unchanged since last read."),
 		} {
 			p := newProxy(t, d, 200_000)
 			if _, report := p.pin(s.body(), summarize.Pin{Budget: 8000}); report.OverBudget {

@@ -159,6 +159,7 @@ func TestAnUntouchedRequestHasNoParts(t *testing.T) {
 
 var (
 	recalledHeading = regexp.MustCompile(`\n\[cliff-recall [0-9a-f]{12}: (the original|page \d+ of \d+) follows]\n`)
+	gapPattern      = regexp.MustCompile(`turns? left out; echo (cliff-recall [0-9a-f]{12})`)
 	nextPage        = regexp.MustCompile(`\n\[for the next page run: (echo cliff-recall [0-9a-f]{12} page \d+)]$`)
 )
 
@@ -183,9 +184,12 @@ func recall(p *proxy, history []json.RawMessage, model, reference string) (text 
 
 func TestEveryReferenceCanBeRecalledWhole(t *testing.T) {
 	eachCase(t, func(t *testing.T, p *proxy, s *session.Session, _ *rand.Rand) {
-		var references []string
+		var references, gaps []string
 		p.play(s, func(sent []byte, _ summarize.Report) {
 			references = append(references, referencePattern.FindAllString(string(sent), -1)...)
+			for _, gap := range gapPattern.FindAllStringSubmatch(string(sent), -1) {
+				gaps = append(gaps, gap[1])
+			}
 		})
 		if references == nil {
 			t.Fatal("no reference was sent")
@@ -193,7 +197,8 @@ func TestEveryReferenceCanBeRecalledWhole(t *testing.T) {
 		slices.Sort(references)
 		for _, reference := range slices.Compact(references) {
 			text, _ := recall(p, s.Messages, s.Model(), reference)
-			if got := fmt.Sprintf("cliff-recall %012x", xxh3.HashString(text)>>16); got != reference {
+			got := fmt.Sprintf("cliff-recall %012x", xxh3.HashString(text)>>16)
+			if namesTurns := slices.Contains(gaps, reference); got != reference && !namesTurns || text == "" {
 				t.Fatalf("%s brought back %d bytes that hash to %s", reference, len(text), got)
 			}
 		}

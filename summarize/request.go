@@ -69,15 +69,6 @@ func (r *Request) Read(body []byte) error {
 	return err
 }
 
-// Advance is Close, Open and Read in one, for a replay that knows how many of
-// the body's first bytes are those of the body before. It does not hash the
-// messages in them again, so a session costs no more than its length.
-func (r *Request) Advance(body []byte, sameBytes int) error {
-	r.saveUnlessTrial()
-	r.history.Rewind(sameBytes)
-	return r.Read(body)
-}
-
 // Model returns the model's name as the client gave it, and its row. Both are
 // set after a failed Read too.
 func (r *Request) Model() (name string, row *models.Model) { return r.modelName, r.model }
@@ -114,7 +105,8 @@ func (r *Request) Rewrite(s *Settings, trial Pin) (*Result, error) {
 
 // fold runs the fold, from the deepest snapshot that the trie has for this request.
 func (r *Request) fold(s *Settings, pins []fold.PlacedPin) work {
-	input := &fold.Input{Settings: *s, Model: *r.model, PreambleBytes: roundUp(r.history.Envelope().Preamble), Pins: pins}
+	input := r.input(s)
+	input.Pins = pins
 	if s.Mode == Shadow {
 		input.Settings.Mode = On // Both decide alike, so they share their snapshots.
 	}
@@ -123,10 +115,19 @@ func (r *Request) fold(s *Settings, pins []fold.PlacedPin) work {
 	if from.Snapshot != nil {
 		next = *from.Snapshot.(*snapshot)
 	}
-	next.state = fold.Run(r.dialect, &r.history, input, next.state)
+	next.state = fold.Run(r.conversation(), input, next.state)
 	done := work{input, &next, from}
 	r.unsaved = append(r.unsaved, done)
 	return done
+}
+
+func (r *Request) conversation() fold.Request {
+	return fold.Request{Dialect: r.dialect, History: &r.history, Tools: r.history.Envelope().Tools}
+}
+
+func (r *Request) input(s *Settings) *fold.Input {
+	e := r.history.Envelope()
+	return &fold.Input{Settings: *s, Model: *r.model, PreambleBytes: roundUp(e.Preamble), ToolsHash: e.ToolsHash, Safeguards: e.Safeguards}
 }
 
 // roundUp makes the size of the system prompt and the tools larger by an eighth
@@ -143,17 +144,13 @@ func (r *Request) save() {
 	r.unsaved = nil
 }
 
-// saveUnlessTrial leaves no trace of a trial that was not committed.
-func (r *Request) saveUnlessTrial() {
+// Close stores the last Rewrite's work in the trie, and lets go of the body.
+func (r *Request) Close() {
+	// A trial that was not committed leaves no trace.
 	if r.trial.Pin == (Pin{}) {
 		r.save()
 	}
 	r.unsaved = nil
-}
-
-// Close stores the last Rewrite's work in the trie, and lets go of the body.
-func (r *Request) Close() {
-	r.saveUnlessTrial()
 	r.history.Reset()
 	r.writer.Reset()
 	r.body = nil

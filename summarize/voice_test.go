@@ -53,7 +53,7 @@ func TestAScriptThatFailedOrStillRunsIsNotTakenForDone(t *testing.T) {
 	patch := args{"input": "await tools.apply_patch(" + string(quote("*** Begin Patch\n*** Add File: a.go\n+"+never+"\n*** End Patch")) + ")"}
 	s := newScript(codec.Responses, "task").call("exec", patch, "Script failed\nWall time 0.0 seconds\nOutput:\n\nScript error:\nno such folder")
 	summary := firstSummary(compacting(t, s.dialect), s)
-	cliffbin.Contains(t, summary, "[exec failed]")
+	cliffbin.Contains(t, summary, "[exec: failed]")
 	cliffbin.Lacks(t, summary, never)
 
 	build, output := args{"input": `text(await tools.exec_command({cmd: "make"}))`}, numbered("built", 50)

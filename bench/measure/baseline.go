@@ -23,13 +23,12 @@ var cliffCompaction = []Baseline{
 const (
 	recordedRequests = 3470
 	recordedReusing  = 2541
-	recordedPrompts  = 307
 )
 
 // CliffCompaction interpolates that tool's figures at the same bill, which
 // must be at the usual read price. It returns nil for any other set of sessions.
 func CliffCompaction(total Result) *Baseline {
-	if total.Requests != recordedRequests || total.Reusing != recordedReusing || total.Prompts != recordedPrompts {
+	if total.Requests != recordedRequests || total.Reusing != recordedReusing {
 		return nil
 	}
 	bill := total.Bill()

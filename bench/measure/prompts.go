@@ -22,9 +22,13 @@ const midTurn = "The user sent a new message while you were working:"
 func humanPrompts(history []*wire.Message) []string {
 	var prompts []string
 	seen := map[string]bool{}
+	afterCommand := false
 	for _, text := range userTexts(history) {
+		// What follows a slash command's name is its template, which nobody typed.
+		isTemplate := afterCommand
+		afterCommand = strings.HasPrefix(text, "<command-message>")
 		text = typedText(text)
-		if text != "" && !seen[text] {
+		if text != "" && !seen[text] && !isTemplate {
 			seen[text] = true
 			prompts = append(prompts, text)
 		}

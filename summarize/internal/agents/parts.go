@@ -333,3 +333,6 @@ func withKey(prefix, start, end string) func(Part) []Part {
 		return []Part{p}
 	}
 }
+
+// IsOutput reports whether the parts are those of a block that holds a command's output.
+func IsOutput(parts []Part) bool { return len(parts) > 0 && parts[0].Kind == Output }

@@ -7,7 +7,6 @@ import (
 	"unicode"
 
 	"cliffproxy/codec"
-	"cliffproxy/summarize/internal/recall"
 	"cliffproxy/summarize/internal/settings"
 	"cliffproxy/summarize/internal/textutil"
 )
@@ -19,13 +18,9 @@ var cleanRules = []textRule{
 	{settings.RuleRepeats, collapseRepeats},
 }
 
-// Clean removes a terminal's noise from output. Whole is the text of the result that holds it.
-func (f Filter) Clean(output, whole string) string {
+// Clean removes a terminal's noise from output.
+func (f Filter) Clean(output string) string {
 	cleaned := f.apply(cleanRules, output)
-	if limit := f.settings.CleanMaxLines; limit > 0 {
-		capLines := func(text string) string { return keepEndsAndErrors(text, limit, recall.To(whole)) }
-		cleaned = f.apply([]textRule{{settings.RuleLongOutput, capLines}}, cleaned)
-	}
 	if textutil.Blank(cleaned) && !textutil.Blank(output) {
 		return "[no visible output]" // Providers refuse blank text.
 	}

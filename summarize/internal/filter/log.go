@@ -5,14 +5,13 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"cliffproxy/summarize/internal/recall"
 	"cliffproxy/summarize/internal/settings"
 	"cliffproxy/summarize/internal/textutil"
 )
 
 // ShortenLog is TidyAndShorten for what a program logged. Its progress
 // lines go, and the error lines that would be lost get up to a third of the room.
-func (f Filter) ShortenLog(output string, limit int, ref recall.Reference) string {
+func (f Filter) ShortenLog(output string, limit int, about string) string {
 	output = f.apply([]textRule{{settings.RuleProgress, dropProgress}}, output)
 	lost := ""
 	if textutil.Longer(output, limit) && !f.settings.Skip.Has(settings.RuleLongOutput) {
@@ -24,7 +23,7 @@ func (f Filter) ShortenLog(output string, limit int, ref recall.Reference) strin
 	if lost != "" {
 		room = len(errorsHeading) + len(lost)
 	}
-	short := f.TidyAndShorten(output, limit-room, ref)
+	short := f.TidyAndShorten(output, limit-room, about)
 	lost = textutil.MapLines(lost, func(line string) string {
 		if strings.Contains(short, strings.TrimSpace(line)) {
 			return ""
@@ -94,9 +93,15 @@ func isErrorLine(lowered string) bool {
 	return strings.HasPrefix(lowered, "e   ") // how pytest marks the cause
 }
 
+// CapLines brings new output down to the lines that the settings allow.
+func (f Filter) CapLines(output, about string) string {
+	capLines := func(text string) string { return keepEndsAndErrors(text, f.settings.CleanMaxLines, about) }
+	return f.apply([]textRule{{settings.RuleLongOutput, capLines}}, output)
+}
+
 // keepEndsAndErrors brings text down to limit lines: its start, a notice, the
 // error lines after that, a mark, and its end.
-func keepEndsAndErrors(text string, limit int, ref recall.Reference) string {
+func keepEndsAndErrors(text string, limit int, about string) string {
 	lines := strings.SplitAfter(text, "\n")
 	if lines[len(lines)-1] == "" {
 		lines = lines[:len(lines)-1]
@@ -119,9 +124,9 @@ func keepEndsAndErrors(text string, limit int, ref recall.Reference) string {
 	kept := append(make([]string, 0, limit+1), lines[:head]...)
 	left := "[" + strconv.Itoa(len(lines)-room) + " lines left out"
 	if errorLines == nil {
-		kept = append(kept, left+"; "+ref.Offer()+"]\n")
+		kept = append(kept, left+" of "+about+"]\n")
 	} else {
-		kept = append(kept, left+", but for these errors; "+ref.Offer()+"]\n")
+		kept = append(kept, left+", but for these errors, of "+about+"]\n")
 		for _, i := range errorLines {
 			kept = append(kept, lines[i])
 		}

@@ -5,19 +5,18 @@ import (
 	"strings"
 
 	"cliffproxy/codec"
-	"cliffproxy/summarize/internal/recall"
 	"cliffproxy/summarize/internal/textutil"
 )
 
 // Shorten fits text into limit characters: its two ends, and between them a
-// notice with the reference to all of it. It marks even a text that fits.
-func Shorten(text string, limit int, ref recall.Reference) string {
-	return shorten(text, "", limit, ref)
+// notice about all of it. It marks even a text that fits.
+func Shorten(text string, limit int, about string) string {
+	return shorten(text, "", limit, about)
 }
 
 // shorten is Shorten for a text that may come as its two ends. If it is whole, end is empty.
-func shorten(start, end string, limit int, ref recall.Reference) string {
-	mark := "[shortened; " + ref.Offer() + "]"
+func shorten(start, end string, limit int, about string) string {
+	mark := Notice(about)
 	room := limit - codec.CountChars(mark) - len("\n\n")
 	if end == "" {
 		if !textutil.Longer(start, room) {
@@ -38,14 +37,25 @@ func shorten(start, end string, limit int, ref recall.Reference) string {
 }
 
 // TidyAndShorten is Shorten for a tool's output.
-func (f Filter) TidyAndShorten(output string, limit int, ref recall.Reference) string {
+func (f Filter) TidyAndShorten(output string, limit int, about string) string {
 	output = f.apply(tidyWholeRules, output)
 	// An end gets about half of the limit, so this is enough of it to tidy.
 	reach := limit + limit/4
 	start := f.apply(tidyStartRules, textutil.Prefix(output, maxLicenseChars+2*reach))
 	if !textutil.Longer(output, maxLicenseChars+2*reach) && !textutil.Longer(start, 2*reach) {
-		return shorten(f.apply(tidyLineRules, start), "", limit, ref)
+		return shorten(f.apply(tidyLineRules, start), "", limit, about)
 	}
 	start = f.apply(tidyLineRules, textutil.Prefix(start, reach))
-	return shorten(start, cmp.Or(f.apply(tidyLineRules, textutil.Suffix(output, reach)), " "), limit, ref)
+	return shorten(start, cmp.Or(f.apply(tidyLineRules, textutil.Suffix(output, reach)), " "), limit, about)
+}
+
+// Notice stands where some of a text is left out. About describes the whole text.
+func Notice(about string) string { return "[shortened from " + about + "]" }
+
+// Opening returns text, or its first limit characters and a notice.
+func Opening(text string, limit int, about string) string {
+	if !textutil.Longer(text, limit) {
+		return text
+	}
+	return textutil.Prefix(text, limit) + "\n" + Notice(about)
 }

@@ -2,27 +2,30 @@ package fold
 
 import (
 	"math"
+	"path"
 	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
 
 	"cliffproxy/codec"
 	"cliffproxy/summarize/internal/agents"
 	"cliffproxy/summarize/internal/filter"
+	"cliffproxy/summarize/internal/recall"
 	"cliffproxy/summarize/internal/settings"
 )
 
 // candidate is a block that a trim could make smaller.
 type candidate struct {
-	at blockRef
+	at codec.BlockRef
 	// source is the result whose text it shows: itself, or the read that it is a stub for.
-	source blockRef
-	call   blockRef
+	source codec.BlockRef
+	call   codec.BlockRef
 	// key is equal for the results of calls that ask for the same thing.
 	key  uint64
 	turn int
 	// tokens and chars are its size as it goes out, less what must stay.
 	tokens, chars int
-	// instructionBytes is the length of the client's instructions in it, which must stay.
-	instructionBytes int
 	// rulesApplied counts the trimRules that can take nothing more from it.
 	rulesApplied uint8
 
@@ -30,47 +33,83 @@ type candidate struct {
 }
 
 // takeResult cleans or restores a result at first sight, and makes it a candidate.
-func (f *fold) takeResult(at blockRef) {
-	m := f.liveMessage(at.message)
+func (f *fold) takeResult(at codec.BlockRef) {
 	b := f.block(at)
 	call, callAt := f.callFor(at)
-	if callAt != noCall && (m.callMessage < 0 || callAt.message < m.callMessage) {
-		m.callMessage = callAt.message
-	}
-	if f.quoteIfOrphaned(m) || !b.Editable {
+	f.hasResult = true
+	f.hasCalled = true
+	f.hasRunShell = f.hasRunShell || call.Kind == agents.Shell
+	if isQuoted := f.liveMessage(at.Message).editOf(at.Block) != nil; isQuoted || !b.Editable {
 		return
 	}
 
-	output, reminders := agents.CutReminders(b.Text)
-	c := candidate{at: at, source: at, call: callAt, key: call.Key(), turn: f.turn, hasMedia: len(b.Media) > 0}
-	for reminder := range agents.Lasting(reminders) {
-		c.instructionBytes += len(reminder)
-	}
-	if call.Kind == agents.Read && agents.IsStub(output) {
-		f.takeStub(c)
+	result := call.Result(b)
+	c := candidate{at: at, source: at, call: callAt, key: supersedeKey(call, &result), turn: f.turn, hasMedia: len(b.Media) > 0}
+	if result.Unchanged {
+		f.takeStub(c, call)
 		return
 	}
-	if agents.HasContent(call, b, output) {
+	if result.HasContent {
 		f.supersede(&c)
 	}
-	shown := output
-	if call.MayBeCleaned(f.settings.KeepTools) {
-		shown = filter.New(f.settings, &f.removed).Clean(output, b.Text)
-		c.cleaned = shown != output
+	shown := result.Output
+	if f.isLog(call) {
+		shown = filter.New(f.settings, &f.removed).Clean(shown)
+		c.cleaned = shown != result.Output
+		shown = f.capLines(at, shown)
 	}
 	if call.Kind == agents.Shell && !b.Continued {
-		recalled, references := f.recall(call, at.message)
+		recalled, references := f.recall(call, at.Message)
 		shown += recalled
 		c.hasRecalled = references > 0
 		f.last.recalls += references
 	}
-	if shown != output {
-		f.edit(at, codec.SetText, shown+reminders)
+	if shown != result.Output {
+		f.edit(at, codec.SetText, shown+result.Tail)
 	}
-	holdsState := m.carry != codec.CarryNothing && b.UnreadBytes > 0
-	if !holdsState && !call.KeptWhole(f.settings.KeepTools) && !agents.IsRefusal(b) {
+	holdsState := f.history.Message(at.Message).Carry != codec.CarryNothing && b.UnreadBytes > 0
+	if !holdsState && !f.keepsWhole(call) && !slices.ContainsFunc(result.Parts, isPrompt) {
 		f.addCandidate(c, shown)
 	}
+}
+
+// capLines applies the user's cap on the lines of new output, if there is one.
+func (f *fold) capLines(at codec.BlockRef, output string) string {
+	if f.settings.CleanMaxLines == 0 {
+		return output
+	}
+	capped := filter.New(f.settings, &f.removed).CapLines(output, recall.Pointer(f.block(at).Text, f.offersRecall()))
+	if capped == output {
+		return output
+	}
+	return capped + f.explainRecall(at)
+}
+
+// keepsWhole reports whether a call's results are never cleaned or trimmed.
+func (f *fold) keepsWhole(call agents.Call) bool {
+	if call.Kind == agents.Question || call.Kind == agents.Skill || call.Kind == agents.Plan {
+		return true
+	}
+	return slices.ContainsFunc(f.settings.KeepTools, func(pattern string) bool {
+		matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(call.Name))
+		return matched
+	})
+}
+
+// isLog reports whether a call's output is a program's messages, which the model does not copy from.
+func (f *fold) isLog(call agents.Call) bool {
+	runsCommand := call.Kind == agents.Shell || call.Kind == agents.JobOutput
+	return runsCommand && !call.PrintsFiles() && !f.keepsWhole(call)
+}
+
+// supersedeKey is equal for results of which the later can stand in for the earlier. A
+// command may print another file in another directory, so there the output must be equal too.
+func supersedeKey(call agents.Call, result *agents.Result) uint64 {
+	key := call.Key()
+	if key != 0 && call.Kind == agents.Shell && call.PrintsFiles() {
+		return xxh3.HashStringSeed(result.Output, key) | 1
+	}
+	return key
 }
 
 func (f *fold) addCandidate(c candidate, shown string) {
@@ -79,7 +118,7 @@ func (f *fold) addCandidate(c candidate, shown string) {
 	if f.settings.Trim == settings.TrimNever || !f.canShrink(&c) {
 		return
 	}
-	i, _ := slices.BinarySearchFunc(f.candidates, c.at.message+1, func(c candidate, message int) int { return c.at.message - message })
+	i, _ := slices.BinarySearchFunc(f.candidates, c.at.Message+1, func(c candidate, message int) int { return c.at.Message - message })
 	f.candidates = slices.Insert(f.candidates, i, c)
 }
 
@@ -97,7 +136,7 @@ func (f *fold) supersede(newer *candidate) {
 	}
 	for i := range f.candidates {
 		c := &f.candidates[i]
-		if c.key == newer.key && c.call != newer.call && c.at.message <= newer.at.message {
+		if c.key == newer.key && c.call != newer.call && c.at.Message <= newer.at.Message {
 			c.superseded = true
 		}
 	}

@@ -10,18 +10,16 @@ import (
 
 // room is the space that a compaction works in, in tokens.
 type room struct {
-	// fixed is what no compaction can remove: the head, the state that has been
-	// carried, and a newest human message that is larger than its share.
+	// fixed is what no compaction can remove: the head, and what the summary must hold beyond its share.
 	fixed int
 	// A request past limit is compacted, to target or less.
 	limit, target int
 }
 
+func (r room) space() int { return r.target - r.fixed }
+
 func (f *fold) room() room {
-	fixed := f.preambleTokens + tokensOf(f.live[:f.firstKept])
-	if f.summary != nil {
-		fixed += f.summary.Overrun
-	}
+	fixed := f.preambleTokens + tokensOf(f.live[:f.headLength]) + f.summaryOverrun
 	// With less than a quarter of the budget, a compaction would come every turn.
 	space := max(f.budget-fixed, f.budget/4)
 	return room{fixed: fixed, limit: fixed + space, target: fixed + space/2}
@@ -34,6 +32,21 @@ func tokensOf(messages []liveMessage) (tokens int) {
 	return tokens
 }
 
+func (f *fold) overLimit() bool {
+	return f.mustCompact || f.tokens > f.budget && f.tokens > f.room().limit
+}
+
+// nearLimitAtPrompt reports whether the human has just spoken, and the task
+// will probably pass the limit. A compaction now costs no open reasoning.
+func (f *fold) nearLimitAtPrompt() bool {
+	if f.finishedTurn != f.turn {
+		return false
+	}
+	r := f.room()
+	usualTask := (f.originalTokens - r.fixed) / f.prompts
+	return f.tokens+min(2*usualTask, r.space()/2) > r.limit
+}
+
 // compact replaces the older turns with a summary. It reports whether there
 // was anything to replace.
 func (f *fold) compact() (changed bool) {
@@ -44,8 +57,7 @@ func (f *fold) compact() (changed bool) {
 		f.summarise(keepFrom, r)
 		changed = true
 	}
-	if f.refused && f.tokens > min(r.limit, f.budget) && f.squeeze(r) {
-		f.afterCut()
+	if f.refused && f.squeeze(r) {
 		changed = true
 	}
 	if changed {
@@ -54,31 +66,119 @@ func (f *fold) compact() (changed bool) {
 	return changed
 }
 
+// chooseKept returns the position at which the kept turns start. They are the
+// last keep-recent, and more while they fit a tenth of the budget; or only the
+// last, where those would leave the summary too little room.
+func (f *fold) chooseKept(r room) int {
+	extra := min(f.budget/10, r.space()/2)
+	if !f.hasCalled {
+		extra = r.space() * 2 / 3 // In a plain chat the turns themselves are all that matters.
+	}
+	keepFrom := len(f.live)
+	var lastTurn, turns, tokens int
+	for position := len(f.live) - 1; position >= f.firstKept; position-- {
+		tokens += f.live[position].tokens
+		isOldest := position == f.firstKept
+		if !isOldest && !f.live[position].cutMayPrecede {
+			continue
+		}
+		turns++
+		switch {
+		case turns == 1:
+			lastTurn = position
+		case turns <= f.settings.KeepRecent && (isOldest || tokens > r.space()*3/4):
+			return lastTurn
+		case turns > f.settings.KeepRecent && (isOldest || tokens > extra):
+			return keepFrom
+		}
+		keepFrom = position
+	}
+	return keepFrom
+}
+
 // summarise replaces the turns before a position.
 func (f *fold) summarise(keepFrom int, r room) {
-	from := f.live[f.firstKept].index
-	to := f.live[keepFrom].index
 	charsBefore := f.chars()
-	carried := f.carry(f.live[:f.firstKept], f.live[f.firstKept:keepFrom])
-	f.live = slices.Concat(carried, f.live[keepFrom:])
-	f.firstKept = len(carried)
-	f.forget(func(c candidate) bool { return f.liveMessage(c.at.message) == nil })
-	for i := range f.live {
-		f.quoteIfOrphaned(&f.live[i])
+	turns := summary.Turns{From: f.indexAt(f.firstKept), To: f.indexAt(keepFrom), First: f.turn + 1}
+	if f.firstKept < len(f.live) {
+		turns.First = f.live[f.firstKept].turn
+	}
+	f.forget(func(c candidate) bool { return c.at.Message < turns.To })
+	if f.model.Bound {
+		f.dropAllThinking()
+	}
+	head := f.live[:f.headLength]
+	kept := f.live[keepFrom:]
+
+	headRole := codec.Model
+	if len(head) > 0 {
+		headRole = head[len(head)-1].role
+	}
+	free := r.target - f.summaryOverrun - f.preambleTokens - tokensOf(head) - tokensOf(kept) - f.stubTokens(turns.To)
+	writer := f.summaryWriter()
+	f.summary = writer.Write(f.summary, turns, headRole,
+		summary.Room{Free: free, Reserved: min(f.budget/4, r.space()*4/5), Strict: f.refused},
+		summary.Situation{NewTask: len(kept) > 0 && f.humanTurn >= kept[0].turn, PlainChat: !f.hasCalled})
+
+	f.firstKept = len(head) + len(f.summary.Carried)
+	f.live = slices.Concat(head, f.carriedMessages(), kept)
+	f.tokens = f.preambleTokens + tokensOf(f.live) + f.summary.Tokens
+	f.editCarried(writer.DropsThinking)
+	for position := f.headLength; position < len(f.live); position++ {
+		f.quoteOrphans(f.live[position].index)
 	}
 	f.afterCut()
 
-	f.tokens = f.preambleTokens + tokensOf(f.live)
-	f.summary = f.summariser().Write(f.summary, from, to, summary.Room{Budget: f.budget, Space: r.target - r.fixed, Free: r.target - f.tokens})
-	f.summaryAt = summaryPosition(carried)
-	f.tokens += f.summary.Tokens
+	summaryTokens := f.summary.Tokens + tokensOf(f.live[f.headLength:f.firstKept])
+	f.summaryOverrun = max(summaryTokens-r.space(), 0)
+	f.recallExplained = writer.Recall
+	f.explainedAt = codec.BlockRef{Message: -1}
 	f.changed = true
-	f.account.editedFrom = min(f.account.editedFrom, f.live[f.summaryAt].index)
+	f.account.editedFrom = min(f.account.editedFrom, f.headLength)
 	f.removed[settings.RuleCompact] += max(charsBefore-f.chars(), 0)
 }
 
-func (f *fold) summariser() *summary.Writer {
-	return &summary.Writer{Message: f.history.Message, Dialect: f.dialect, Settings: f.settings, Scale: f.scale}
+// indexAt returns the index in the history of the message at a position in live, or just after it.
+func (f *fold) indexAt(position int) int {
+	if position == len(f.live) {
+		return f.next
+	}
+	return f.live[position].index
+}
+
+func (f *fold) carriedMessages() (messages []liveMessage) {
+	for _, c := range f.summary.Carried {
+		messages = append(messages, f.measure(c.Index, carriedTurn))
+	}
+	return messages
+}
+
+// editCarried makes the edits with which the summary carries its messages.
+func (f *fold) editCarried(dropThinking bool) {
+	removed := f.removed // The compaction as a whole gets the credit.
+	for _, c := range f.summary.Carried {
+		for _, e := range c.Edits {
+			f.edit(codec.BlockRef{Message: c.Index, Block: e.Block}, e.Op, e.Text)
+		}
+		if dropThinking || c.Index < f.thinkingFrom {
+			f.dropThinking(f.liveMessage(c.Index))
+		}
+	}
+	f.removed = removed
+}
+
+func (f *fold) summaryWriter() *summary.Writer {
+	return &summary.Writer{
+		History:       f.history,
+		Dialect:       f.dialect,
+		Client:        f.client,
+		Settings:      f.settings,
+		Scale:         f.scale,
+		Recall:        f.offersRecall(),
+		Safeguards:    f.safeguards,
+		DropsThinking: f.model.Bound || f.model.OptionalThinking && f.dialect.LooseThinking,
+		ImagesFrom:    f.imagesFrom,
+	}
 }
 
 func (f *fold) chars() (chars int) {
@@ -89,45 +189,4 @@ func (f *fold) chars() (chars int) {
 		chars += f.live[i].chars
 	}
 	return chars
-}
-
-// chooseKept returns the position at which the kept turns start. They are the
-// last keep-recent, and more while they fit a tenth of the budget; or only the
-// last, where those would leave the summary too little room.
-func (f *fold) chooseKept(r room) int {
-	space := r.target - r.fixed
-	keepFrom := len(f.live)
-	var lastTurn, turns, tokens int
-	for position := len(f.live) - 1; position >= f.firstKept; position-- {
-		tokens += f.live[position].tokens
-		isOldest := position == f.firstKept
-		if !isOldest && f.live[position-1].turn == f.live[position].turn {
-			continue
-		}
-		turns++
-		switch {
-		case turns == 1:
-			lastTurn = position
-		case turns <= f.settings.KeepRecent && (isOldest || tokens > space*3/4):
-			return lastTurn
-		case turns > f.settings.KeepRecent && (isOldest || tokens > min(f.budget/10, space/2)):
-			return keepFrom
-		}
-		keepFrom = position
-	}
-	return keepFrom
-}
-
-// blocks lists the live blocks from a position on that the test accepts.
-func (f *fold) blocks(from int, test func(*liveMessage, *codec.Block) bool) (found []blockRef) {
-	for position := from; position < len(f.live); position++ {
-		m := &f.live[position]
-		blocks := f.history.Message(m.index).Blocks
-		for i := range blocks {
-			if test(m, &blocks[i]) {
-				found = append(found, blockRef{m.index, i})
-			}
-		}
-	}
-	return found
 }

@@ -5,6 +5,7 @@ package fold
 
 import (
 	"math"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -15,18 +16,23 @@ import (
 	"cliffproxy/summarize/models"
 )
 
-// History is the messages of a request.
-type History interface {
-	Len() int
-	Message(i int) *codec.Message
+// Request is the conversation to fold.
+type Request struct {
+	Dialect *codec.Dialect
+	History codec.History
+	Tools   []codec.Tool
 }
 
-// Input is all that a fold reads besides the messages.
+// Input is all that a fold depends on besides the messages.
 type Input struct {
 	Settings settings.Settings
 	Model    models.Model
 	// PreambleBytes is the length of the system prompt and the tools.
 	PreambleBytes int
+	// ToolsHash stands for the request's tools.
+	ToolsHash uint64
+	// Safeguards is set where no tool output may stand in a user's text.
+	Safeguards bool
 	// Pins is in the order of their messages.
 	Pins []PlacedPin
 }
@@ -34,14 +40,17 @@ type Input struct {
 // fold is one run over a history.
 type fold struct {
 	*State
-	history  History
+	history  codec.History
+	tools    []codec.Tool
 	dialect  *codec.Dialect
 	settings *settings.Settings
 	model    *models.Model
 	scale    size.Scale
 	// preambleTokens is the size of the system prompt and the tools.
 	preambleTokens int
-	index          index
+	safeguards     bool
+	// index is nil until it is needed.
+	index *index
 }
 
 // windowPercent is the share of a model's window that a request may fill.
@@ -49,11 +58,12 @@ const windowPercent = 85
 
 // Run folds a history, and returns the state at its end. From is the state after
 // the history's first messages under the same input, or nil. It is not changed.
-func Run(d *codec.Dialect, h History, in *Input, from *State) *State {
+func Run(r Request, in *Input, from *State) *State {
+	h := r.History
 	if from != nil && from.next == h.Len() {
 		return from
 	}
-	f := newFold(d, h, in, from)
+	f := newFold(r, in, from)
 	pins := in.Pins
 	for f.next < h.Len() {
 		i := f.next
@@ -70,14 +80,22 @@ func Run(d *codec.Dialect, h History, in *Input, from *State) *State {
 	return f.State
 }
 
-func newFold(d *codec.Dialect, h History, in *Input, from *State) *fold {
-	f := &fold{history: h, dialect: d, settings: &in.Settings, model: &in.Model, scale: size.For(&in.Model)}
+func newFold(r Request, in *Input, from *State) *fold {
+	f := &fold{
+		history:    r.History,
+		tools:      r.Tools,
+		dialect:    r.Dialect,
+		settings:   &in.Settings,
+		model:      &in.Model,
+		scale:      size.For(&in.Model),
+		safeguards: in.Safeguards,
+	}
 	f.preambleTokens = f.scale.JSON(in.PreambleBytes)
 	if from != nil {
 		f.State = from.clone()
 		return f
 	}
-	f.State = &State{tokens: f.preambleTokens, originalTokens: f.preambleTokens, budget: in.Settings.Threshold}
+	f.State = &State{tokens: f.preambleTokens, originalTokens: f.preambleTokens, budget: in.Settings.Threshold, prompts: 1}
 	f.account.editedFrom = math.MaxInt
 	if in.Model.Window > 0 {
 		f.budget = min(f.budget, in.Model.Window*windowPercent/100)
@@ -85,50 +103,69 @@ func newFold(d *codec.Dialect, h History, in *Input, from *State) *fold {
 	return f
 }
 
-func (f *fold) block(at blockRef) *codec.Block {
-	return &f.history.Message(at.message).Blocks[at.block]
+func (f *fold) block(at codec.BlockRef) *codec.Block {
+	return &f.history.Message(at.Message).Blocks[at.Block]
+}
+
+// recogniseClient tells the agent from the tools and the head.
+func (f *fold) recogniseClient() {
+	var head []*codec.Message
+	for i := 0; i < f.history.Len() && f.history.Message(i).Role != codec.Model; i++ {
+		head = append(head, f.history.Message(i))
+	}
+	f.client = agents.NewClient(f.tools, head, f.settings.ToolKinds)
 }
 
 // take appends one message.
 func (f *fold) take(i int) {
 	m := f.history.Message(i)
-	if m.Role == codec.Model && !f.inModelRun {
+	startsTurn := m.Role == codec.Model && !f.inModelRun
+	if startsTurn {
 		f.boundary()
 		f.startTurn()
 	}
-	if m.Role != codec.Aside {
-		f.inModelRun = m.Role == codec.Model
-	}
+	live := f.measure(i, f.turn)
+	live.cutMayPrecede = startsTurn && f.openServerCalls == 0
+	f.live = append(f.live, live)
+	f.tokens += live.tokens
+	f.originalTokens += live.tokens
 	f.next = i + 1
 	f.values += m.Values()
+	f.inModelRun = m.ContinuesModelRun(f.inModelRun)
 	f.atBoundary = false
 	f.openServerCalls = max(f.openServerCalls+m.OpenedCalls, 0)
 
-	live := liveMessage{index: i, turn: f.turn, callMessage: -1, role: m.Role, carry: m.Carry, isCompaction: m.Compaction}
+	switch {
+	case f.turn == 0:
+		f.headLength = len(f.live)
+		f.firstKept = len(f.live)
+		for j := range m.Blocks {
+			f.conversation = xxh3.HashStringSeed(m.Blocks[j].Text, f.conversation)
+		}
+	case f.settings.Mode != settings.Off:
+		f.firstSight(i, m)
+	}
+}
+
+// measure describes a message of the history as it came.
+func (f *fold) measure(i, turn int) liveMessage {
+	m := f.history.Message(i)
+	live := liveMessage{index: i, turn: turn, role: m.Role}
 	for j := range m.Blocks {
 		b := &m.Blocks[j]
 		live.tokens += f.scale.Block(b)
 		live.chars += size.Chars(b)
 		live.hasMedia = live.hasMedia || len(b.Media) > 0
 		live.hasThinking = live.hasThinking || b.Kind == codec.Thinking
-		if f.turn == 0 {
-			f.conversation = xxh3.HashStringSeed(b.Text, f.conversation)
-		}
 	}
-	f.live = append(f.live, live)
-	f.tokens += live.tokens
-	f.originalTokens += live.tokens
-	if f.turn == 0 {
-		f.firstKept = len(f.live)
-	} else if f.settings.Mode != settings.Off {
-		f.firstSight(i, m)
-	}
+	return live
 }
 
 func (f *fold) startTurn() {
-	if f.openServerCalls == 0 {
-		f.turn++
+	if f.turn == 0 {
+		f.recogniseClient()
 	}
+	f.turn++
 	f.hasResult = false
 	f.last = turnTally{removedBefore: f.removed}
 }
@@ -136,28 +173,37 @@ func (f *fold) startTurn() {
 // firstSight makes the changes that a message has from the start, and notes
 // what a trim could take from it later.
 func (f *fold) firstSight(i int, m *codec.Message) {
+	f.quoteOrphans(i)
 	humanSpoke := false
 	for j := range m.Blocks {
+		at := codec.BlockRef{Message: i, Block: j}
 		b := &m.Blocks[j]
-		switch b.Kind {
-		case codec.Result:
-			f.hasResult = true
-			f.takeResult(blockRef{i, j})
-		case codec.Thinking:
-			f.takeThinking(blockRef{i, j})
-		case codec.Text:
-			humanSpoke = humanSpoke || m.Role != codec.Model && agents.HasHumanText(b.Text, m.Role)
+		switch {
+		case b.Kind == codec.Result:
+			f.takeResult(at)
+		case b.Kind == codec.Thinking:
+			f.takeThinking(at)
+		case b.Kind == codec.Text && m.Role != codec.Model:
+			parts := f.client.Parts(b, m.Role, codec.BlockBefore(f.history, at))
+			if agents.IsOutput(parts) {
+				f.takeResult(at)
+			} else if slices.ContainsFunc(parts, isPrompt) {
+				humanSpoke = true
+			}
 		}
 	}
 	if humanSpoke {
 		f.humanTurn = f.turn
 	}
-	if humanSpoke && !f.hasResult {
+	if humanSpoke && !f.hasResult && f.finishedTurn != f.turn {
 		f.finishedTurn = f.turn
+		f.prompts++
 		// A server call that is still open now was abandoned.
 		f.openServerCalls = 0
 	}
 }
+
+func isPrompt(p agents.Part) bool { return p.Kind == agents.Human || p.Kind == agents.Template }
 
 // boundary decides, where the model speaks next, whether to cut.
 func (f *fold) boundary() {
@@ -165,27 +211,29 @@ func (f *fold) boundary() {
 		return
 	}
 	f.atBoundary = true
-	if f.settings.Mode != settings.Off && f.turn > 0 && f.openServerCalls == 0 {
+	// Only a refusal is reason to cut in the head, or to give up on an open server-side call.
+	mayCut := f.mustCompact || f.turn > 0 && f.openServerCalls == 0
+	if f.settings.Mode != settings.Off && mayCut {
 		f.last.cut = f.cut()
 	}
 	f.chargeRequest()
 }
 
 func (f *fold) cut() Cut {
+	if f.turn == 0 {
+		f.recogniseClient()
+	}
 	cut := NoCut
 	if f.shouldTrim() {
 		f.trim()
 		cut = Trim
 	}
-	if f.overLimit() && f.compact() {
+	compactionDue := f.overLimit() || cut == NoCut && f.nearLimitAtPrompt()
+	if compactionDue && f.compact() {
 		cut = Compaction
 	}
 	f.mustCompact = false
 	return cut
-}
-
-func (f *fold) overLimit() bool {
-	return f.mustCompact || f.tokens > f.budget && f.tokens > f.room().limit
 }
 
 // afterCut does what every cut entails.

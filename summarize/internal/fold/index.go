@@ -1,8 +1,6 @@
 package fold
 
 import (
-	"github.com/zeebo/xxh3"
-
 	"cliffproxy/codec"
 	"cliffproxy/summarize/internal/agents"
 	"cliffproxy/summarize/internal/recall"
@@ -12,34 +10,51 @@ import (
 // so it is made only for the few requests that need it, and only as far as
 // the fold has come.
 type index struct {
-	upTo  int
-	calls map[string]blockRef
-	texts map[recall.Reference]blockRef
-	// reads holds the last read with content, by its call's key and by its path's hash.
-	reads map[uint64]blockRef
+	upTo       int
+	inModelRun bool
+	calls      map[string]codec.BlockRef
+	texts      map[recall.Reference]codec.BlockRef
+	// These hold the last read with content.
+	readsByKey  map[uint64]codec.BlockRef
+	readsByPath map[string]codec.BlockRef
+	// turnStarts holds the first message of each turn from turn 1 on, and anchors the turns' numbers.
+	turnStarts []int
+	anchors    map[recall.Anchor]int
 }
 
 // indexed returns the index of all messages before the given one.
 func (f *fold) indexed(before int) *index {
-	x := &f.index
-	if x.calls == nil {
-		*x = index{calls: map[string]blockRef{}, texts: map[recall.Reference]blockRef{}, reads: map[uint64]blockRef{}}
+	if f.index == nil {
+		f.index = &index{
+			calls:       map[string]codec.BlockRef{},
+			texts:       map[recall.Reference]codec.BlockRef{},
+			readsByKey:  map[uint64]codec.BlockRef{},
+			readsByPath: map[string]codec.BlockRef{},
+			anchors:     map[recall.Anchor]int{},
+		}
 	}
+	x := f.index
 	for ; x.upTo < before; x.upTo++ {
-		for i := range f.history.Message(x.upTo).Blocks {
-			f.addToIndex(blockRef{x.upTo, i})
+		m := f.history.Message(x.upTo)
+		if m.Role == codec.Model && !x.inModelRun {
+			x.turnStarts = append(x.turnStarts, x.upTo)
+			x.anchors[recall.AnchorOf(f.history, x.upTo, len(x.turnStarts))] = len(x.turnStarts)
+		}
+		x.inModelRun = m.ContinuesModelRun(x.inModelRun)
+		for i := range m.Blocks {
+			f.addToIndex(codec.BlockRef{Message: x.upTo, Block: i})
 		}
 	}
 	return x
 }
 
-func (f *fold) addToIndex(at blockRef) {
-	x := &f.index
+func (f *fold) addToIndex(at codec.BlockRef) {
+	x := f.index
 	b := f.block(at)
 	if b.Kind == codec.Call {
 		x.calls[b.ID] = at
-		if call := f.callAt(at); call.HoldsPlan() {
-			x.texts[recall.To(call.Plan())] = at
+		if words := f.callAt(at).Words(); words != "" {
+			x.texts[recall.To(words)] = at
 		}
 		return
 	}
@@ -48,11 +63,11 @@ func (f *fold) addToIndex(at blockRef) {
 	if b.Kind != codec.Result || !found {
 		return
 	}
-	call := f.callAt(callAt)
-	output, _ := agents.CutReminders(b.Text)
-	if call.Kind == agents.Read && agents.HasContent(call, b, output) {
-		x.reads[call.Key()] = at
-		x.reads[xxh3.HashString(call.Path())] = at
+	if call := f.callAt(callAt); call.Kind == agents.Read && call.Result(b).HasContent {
+		x.readsByKey[call.Key()] = at
+		for _, path := range call.Reads() {
+			x.readsByPath[path] = at
+		}
 	}
 }
 
@@ -60,32 +75,54 @@ func (f *fold) addToIndex(at blockRef) {
 const nearBlocks = 128
 
 // noCall stands for a call that the history lacks.
-var noCall = blockRef{message: -1}
+var noCall = codec.BlockRef{Message: -1}
 
 // callFor finds the call that a result answers. Ids can repeat, so it is the nearest before it.
-func (f *fold) callFor(result blockRef) (agents.Call, blockRef) {
-	id := f.block(result).ID
+func (f *fold) callFor(result codec.BlockRef) (agents.Call, codec.BlockRef) {
+	b := f.block(result)
+	if b.Kind != codec.Result {
+		return f.textCallFor(result)
+	}
 	steps := nearBlocks
-	for i := result.message - 1; i >= 0 && steps > 0; i-- {
+	for i := result.Message - 1; i >= 0 && steps > 0; i-- {
 		steps--
 		m := f.history.Message(i)
 		for j := len(m.Blocks) - 1; m.Role == codec.Model && j >= 0 && steps > 0; j-- {
 			steps--
-			if m.Blocks[j].Kind == codec.Call && m.Blocks[j].ID == id {
-				return f.callAt(blockRef{i, j}), blockRef{i, j}
+			if m.Blocks[j].Kind == codec.Call && m.Blocks[j].ID == b.ID {
+				return f.client.Call(&m.Blocks[j]), codec.BlockRef{Message: i, Block: j}
 			}
 		}
 	}
-	at, found := f.indexed(result.message).calls[id]
+	at, found := f.indexed(result.Message).calls[b.ID]
 	if !found {
 		at = noCall
 	}
 	return f.callAt(at), at
 }
 
-func (f *fold) callAt(at blockRef) agents.Call {
+// textCallFor is callFor for an agent with no tool calls, whose command is in the assistant's text just before.
+func (f *fold) textCallFor(output codec.BlockRef) (agents.Call, codec.BlockRef) {
+	if output.Message == 0 {
+		return agents.UnknownCall, noCall
+	}
+	m := f.history.Message(output.Message - 1)
+	for j := len(m.Blocks) - 1; m.Role == codec.Model && j >= 0; j-- {
+		if call, found := f.client.TextCall(m.Blocks[j].Text); found && m.Blocks[j].Kind == codec.Text {
+			return call, codec.BlockRef{Message: output.Message - 1, Block: j}
+		}
+	}
+	return agents.UnknownCall, noCall
+}
+
+func (f *fold) callAt(at codec.BlockRef) agents.Call {
 	if at == noCall {
 		return agents.UnknownCall
 	}
-	return agents.NewCall(f.block(at))
+	b := f.block(at)
+	if b.Kind == codec.Text {
+		call, _ := f.client.TextCall(b.Text)
+		return call
+	}
+	return f.client.Call(b)
 }

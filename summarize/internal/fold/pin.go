@@ -3,6 +3,7 @@ package fold
 import (
 	"cliffproxy/codec"
 	"cliffproxy/summarize/internal/settings"
+	"cliffproxy/summarize/internal/summary"
 )
 
 // Pin is a lesson from a provider's refusal. It applies from the boundary at
@@ -14,6 +15,8 @@ type Pin struct {
 	DropThinking bool
 	// DropImages removes the images and documents before the last turn.
 	DropImages bool
+	// DropNewImages removes those of the last turn and of the head too.
+	DropNewImages bool
 	// Compact makes one compaction, whatever the size.
 	Compact bool
 	// Original leaves the session alone, but for DropThinking, until a later
@@ -35,6 +38,7 @@ func Sum(pins []PlacedPin) (sum Pin) {
 		}
 		sum.DropThinking = sum.DropThinking || p.DropThinking
 		sum.DropImages = sum.DropImages || p.DropImages
+		sum.DropNewImages = sum.DropNewImages || p.DropNewImages
 		sum.Compact = sum.Compact || p.Compact
 		shrinks := p.Budget > 0 || p.DropImages || p.Compact
 		sum.Original = p.Original || sum.Original && !shrinks
@@ -45,13 +49,14 @@ func Sum(pins []PlacedPin) (sum Pin) {
 func (f *fold) applyPin(p Pin) {
 	if p.DropThinking {
 		f.dropAllThinking()
+		f.thinkingFrom = f.next
 	}
 	if f.settings.Mode == settings.Off {
 		return
 	}
 	if p.DropImages {
 		before := f.tokens
-		f.dropOldMedia()
+		f.dropOldMedia(p.DropNewImages)
 		if f.tokens != before {
 			f.afterCut()
 		}
@@ -65,31 +70,31 @@ func (f *fold) applyPin(p Pin) {
 	}
 }
 
-const mediaRemoved = "[image or document removed]"
-
-// dropOldMedia removes the attachments between the head and the last turn.
-func (f *fold) dropOldMedia() {
+// dropOldMedia removes the attachments between the head and the last turn, or all.
+func (f *fold) dropOldMedia(all bool) {
 	for _, m := range f.live {
-		if !m.hasMedia || m.turn == 0 || m.turn == f.turn || m.isQuoted() {
+		spared := !all && (m.turn == 0 || m.turn == f.turn)
+		if !m.hasMedia || spared {
 			continue
 		}
+		f.imagesFrom = max(f.imagesFrom, m.index+1)
 		for i := range f.history.Message(m.index).Blocks {
-			f.dropMedia(blockRef{m.index, i})
+			f.dropMedia(codec.BlockRef{Message: m.index, Block: i})
 		}
 	}
 }
 
-func (f *fold) dropMedia(at blockRef) {
+func (f *fold) dropMedia(at codec.BlockRef) {
 	b := f.block(at)
-	edited := f.liveMessage(at.message).editOf(at.block)
+	edited := f.liveMessage(at.Message).editOf(at.Block)
 	switch {
-	case len(b.Media) == 0:
+	case len(b.Media) == 0, edited != nil && edited.Op != codec.SetText:
 	case b.Kind == codec.Attachment:
-		f.edit(at, codec.AsText, mediaRemoved)
+		f.edit(at, codec.AsText, summary.MediaRemoved)
 	case b.Kind != codec.Result || !b.Editable:
 	case edited == nil:
-		f.edit(at, codec.SetTextOnly, b.Text+"\n"+mediaRemoved)
-	case edited.Op == codec.SetText:
-		f.edit(at, codec.SetTextOnly, edited.Text+"\n"+mediaRemoved)
+		f.edit(at, codec.SetTextOnly, b.Text+"\n"+summary.MediaRemoved)
+	default:
+		f.edit(at, codec.SetTextOnly, edited.Text+"\n"+summary.MediaRemoved)
 	}
 }

@@ -42,7 +42,7 @@ func (f *fold) cachedBefore(message int) int {
 	}
 	position, _ := f.position(message)
 	cached := f.preambleTokens + tokensOf(f.live[:position])
-	if f.summary != nil && f.summaryAt < position {
+	if f.summary != nil && position >= f.firstKept {
 		cached += f.summary.Tokens
 	}
 	return min(cached, f.account.sentTokens)
@@ -80,7 +80,7 @@ func (f *fold) planTrim() (saved, firstMessage int) {
 			break
 		}
 		if saved == 0 {
-			firstMessage = c.at.message
+			firstMessage = c.at.Message
 		}
 		saved += f.saving(c)
 	}

@@ -3,43 +3,19 @@ package fold
 import (
 	"slices"
 
-	"github.com/zeebo/xxh3"
-
 	"cliffproxy/codec"
 	"cliffproxy/summarize/internal/agents"
-	"cliffproxy/summarize/internal/recall"
+	"cliffproxy/summarize/internal/filter"
+	"cliffproxy/summarize/internal/summary"
 	"cliffproxy/summarize/internal/textutil"
 )
 
-// recall returns what to append to the result of a shell command, and how many
-// references that holds. It looks for their texts before the given message.
-func (f *fold) recall(call agents.Call, before int) (text string, references int) {
-	queries := recall.Parse(call.Command())
-	pageChars := max(f.scale.Bytes(f.budget/4), 1)
-	text = recall.Answer(queries, pageChars, func(ref recall.Reference) (string, bool) { return f.lookUp(ref, before) })
-	return text, len(queries)
-}
-
-func (f *fold) lookUp(ref recall.Reference, before int) (string, bool) {
-	if recap, found := f.summariser().Recap(f.summary, ref); found {
-		return recap, true
-	}
-	at, found := f.indexed(before).texts[ref]
-	if !found {
-		return "", false
-	}
-	if b := f.block(at); b.Kind != codec.Call {
-		return b.Text, true
-	}
-	return f.callAt(at).Plan(), true
-}
-
 // takeStub handles a result that says "file unchanged, see the earlier result".
-func (f *fold) takeStub(c candidate) {
-	reads := f.indexed(c.at.message).reads
-	source, found := reads[c.key]
-	if !found {
-		source, found = reads[xxh3.HashString(f.callAt(c.call).Path())]
+func (f *fold) takeStub(c candidate, call agents.Call) {
+	x := f.indexed(c.at.Message)
+	source, found := x.readsByKey[call.Key()]
+	if paths := call.Reads(); !found && len(paths) == 1 {
+		source, found = x.readsByPath[paths[0]]
 	}
 	c.source = source
 	if found && !f.fillStub(c) {
@@ -54,43 +30,73 @@ func (f *fold) fillStubs() {
 	f.stubs = slices.DeleteFunc(f.stubs, f.fillStub)
 }
 
+// stubTokens is what filling the stubs would add if the messages before one went.
+func (f *fold) stubTokens(before int) (tokens int) {
+	for _, c := range f.stubs {
+		if c.source.Message < before {
+			tokens += f.scale.Block(f.block(c.source))
+		}
+	}
+	return tokens
+}
+
 // fillStub puts a read's content in place of its stub, unless the model can
 // still see that content whole.
 func (f *fold) fillStub(c candidate) bool {
-	if m := f.liveMessage(c.source.message); m != nil && m.editOf(c.source.block) == nil {
+	if m := f.liveMessage(c.source.Message); m != nil && m.editOf(c.source.Block) == nil {
 		return false
 	}
 	if slices.ContainsFunc(f.filledStubs, func(filled candidate) bool { return filled.source == c.source }) {
 		return false
 	}
-	content, _ := agents.CutReminders(f.block(c.source).Text)
+	call := f.callAt(c.call)
+	content := call.Result(f.block(c.source)).Output
 	if textutil.Blank(content) {
-		content = mediaRemoved
+		content = summary.MediaRemoved
 	}
-	_, reminders := agents.CutReminders(f.block(c.at).Text)
-	f.edit(c.at, codec.SetText, content+reminders)
+	f.edit(c.at, codec.SetText, content+call.Result(f.block(c.at)).Tail)
 	f.filledStubs = append(f.filledStubs, c)
-	if !f.callAt(c.call).KeptWhole(f.settings.KeepTools) {
+	if !f.keepsWhole(call) {
 		f.addCandidate(c, content)
 	}
 	return true
 }
 
-// quoteIfOrphaned handles a result that came so late that its call is in the
-// summary. A provider would refuse it, so it becomes a user message that quotes it.
-func (f *fold) quoteIfOrphaned(m *liveMessage) (orphaned bool) {
-	if !f.dialect.LateResults || m.callMessage < 0 || f.liveMessage(m.callMessage) != nil {
-		return false
+// quoteOrphans handles the results in a message that came so late that their
+// call is in the summary. A provider would refuse them, so each becomes a text that quotes it.
+func (f *fold) quoteOrphans(message int) {
+	if !f.dialect.LateResults || f.summary == nil {
+		return
 	}
-	if m.isQuoted() {
-		return true
+	blocks := f.history.Message(message).Blocks
+	for i := range blocks {
+		at := codec.BlockRef{Message: message, Block: i}
+		edited := f.liveMessage(message).editOf(i)
+		isHandled := edited != nil && (edited.Op == codec.AsText || edited.Op == codec.Drop)
+		if blocks[i].Kind != codec.Result || isHandled {
+			continue
+		}
+		call, callAt := f.callFor(at)
+		if callAt == noCall || f.liveMessage(callAt.Message) != nil {
+			continue
+		}
+		f.forget(func(c candidate) bool { return c.at == at })
+		if blocks[i].Continued {
+			f.edit(at, codec.Drop, "")
+			continue
+		}
+		text := "[late output of the earlier call " + textutil.Label(call.Name) + ": " + call.Result(&blocks[i]).Outcome.String() + "]"
+		for j := i; j < len(blocks) && (j == i || blocks[j].Continued); j++ {
+			text += f.quote(at, blocks[j].Text)
+		}
+		f.edit(at, codec.AsText, text)
 	}
-	text := "[late output of an earlier tool call]"
-	for i, b := range f.history.Message(m.index).Blocks {
-		text += textutil.Fenced(b.Text)
-		f.edit(blockRef{m.index, i}, codec.Drop, "")
+}
+
+// quote makes a tool's output fit for a user's text.
+func (f *fold) quote(at codec.BlockRef, output string) string {
+	if f.safeguards && f.offersRecall() {
+		return "\n" + filter.Notice(f.describe(agents.UnknownCall, output)) + f.explainRecall(at)
 	}
-	f.edit(blockRef{m.index, 0}, codec.AsUser, text)
-	f.forget(func(c candidate) bool { return c.at.message == m.index })
-	return true
+	return textutil.Fenced(output)
 }

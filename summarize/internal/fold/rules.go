@@ -1,11 +1,8 @@
 package fold
 
 import (
-	"cliffproxy/summarize/internal/agents"
 	"cliffproxy/summarize/internal/filter"
-	"cliffproxy/summarize/internal/recall"
 	"cliffproxy/summarize/internal/settings"
-	"cliffproxy/summarize/internal/textutil"
 )
 
 // trimRule shortens old results.
@@ -33,13 +30,13 @@ type condition struct {
 
 // oldResult is what a rule rewrites.
 type oldResult struct {
-	call   agents.Call
 	output string
 	// isLog is set for a program's messages, as opposed to the content of a file.
-	isLog     bool
-	limit     int
-	reference recall.Reference
-	filter    filter.Filter
+	isLog bool
+	limit int
+	// about names the whole result, for the notice: its subject, its size and its reference.
+	about  string
+	filter filter.Filter
 }
 
 func capLimit(s *settings.Settings, c condition) (int, bool) {
@@ -52,9 +49,9 @@ func staleLimit(s *settings.Settings, c condition) (int, bool) {
 
 func shorten(r oldResult) string {
 	if r.isLog {
-		return r.filter.ShortenLog(r.output, r.limit, r.reference)
+		return r.filter.ShortenLog(r.output, r.limit, r.about)
 	}
-	return r.filter.TidyAndShorten(r.output, r.limit, r.reference)
+	return r.filter.TidyAndShorten(r.output, r.limit, r.about)
 }
 
 func supersededLimit(_ *settings.Settings, c condition) (int, bool) {
@@ -63,6 +60,5 @@ func supersededLimit(_ *settings.Settings, c condition) (int, bool) {
 }
 
 func supersededNotice(r oldResult) string {
-	subject := textutil.Clip(textutil.OneLine(r.call.Subject()), 100)
-	return "[deduplicated — superseded by later " + textutil.Label(r.call.Name) + " of " + subject + "] [" + r.reference.Offer() + "]"
+	return "[removed, since the same call was made again later: " + r.about + "]"
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"cliffproxy/codec"
+	"cliffproxy/summarize/internal/agents"
 	"cliffproxy/summarize/internal/settings"
 	"cliffproxy/summarize/internal/summary"
 )
@@ -28,16 +29,25 @@ type State struct {
 	// humanTurn is the last turn in which the human spoke, and finishedTurn the
 	// last that the model ended without a call.
 	humanTurn, finishedTurn int
+	// prompts counts the tasks that the human has set, the head's included.
+	prompts int
+	// hasCalled is set once the model has made a call, and hasRunShell once that was a command.
+	hasCalled, hasRunShell bool
+	// client reads the agent's messages. It is nil until the head is whole.
+	client *agents.Client
 	// conversation is a hash of the head's text.
 	conversation uint64
 
-	// live lists the messages that go out: the head, what compactions have
-	// carried, and from firstKept on the turns since.
-	live      []liveMessage
-	firstKept int
-	summary   *summary.Summary
-	// summaryAt is the position in live that the summary goes before.
-	summaryAt int
+	// live lists the history's messages that go out: the head, from headLength on
+	// those that the summary carries, and from firstKept on the turns since.
+	live                  []liveMessage
+	headLength, firstKept int
+	summary               *summary.Summary
+	// summaryOverrun is the tokens by which the summary could not be brought within its space.
+	summaryOverrun int
+	// recallExplained is set while what goes out tells how recall works: in the block at explainedAt, or in the summary.
+	recallExplained bool
+	explainedAt     codec.BlockRef
 	// changed is set once anything that goes out differs from the request.
 	changed bool
 
@@ -53,7 +63,9 @@ type State struct {
 	// refused is set once the provider has found a request too large, and
 	// mustCompact from then to the next boundary.
 	refused, mustCompact bool
-	account              account
+	// The provider has refused the thinking and the images before these messages.
+	thinkingFrom, imagesFrom int
+	account                  account
 
 	removed            settings.Removed
 	trims, compactions int
@@ -73,20 +85,19 @@ type turnTally struct {
 type liveMessage struct {
 	// index is the message's place in the history.
 	index, turn int
-	// callMessage is the earliest message whose call this one answers, or -1.
-	callMessage int
 	// tokens and chars are its size as it goes out.
 	tokens, chars int
 	// edits is in the order of the blocks. Only fold.edit replaces it.
 	edits []codec.Edit
 
-	role                                codec.Role
-	carry                               codec.Carry
-	isCompaction, hasMedia, hasThinking bool
+	role codec.Role
+	// cutMayPrecede is set on the first message of a turn, unless a server-side call is open there.
+	cutMayPrecede         bool
+	hasMedia, hasThinking bool
 }
 
-// blockRef names one block of a history.
-type blockRef struct{ message, block int }
+// carriedTurn is the turn of the messages that the summary carries.
+const carriedTurn = -1
 
 func (s *State) clone() *State {
 	// The room spares a second copy when the new turn is appended.
@@ -115,7 +126,7 @@ func (s *State) liveMessage(message int) *liveMessage {
 
 // Resumes reports whether a fold of the history can go on from this state. The
 // end of an earlier request was a boundary only if the model spoke next.
-func (s *State) Resumes(h History) bool {
+func (s *State) Resumes(h codec.History) bool {
 	return s.inModelRun || s.next == h.Len() || h.Message(s.next).Role == codec.Model
 }
 
@@ -134,12 +145,21 @@ type Outgoing struct {
 
 // Messages yields the messages to send, in order.
 func (s *State) Messages(yield func(Outgoing) bool) {
-	for position := range s.live {
-		if s.summary != nil && position == s.summaryAt && !yield(Outgoing{Inserted: s.summary.Message}) {
-			return
+	var inserted []summary.Inserted
+	if s.summary != nil {
+		inserted = s.summary.Inserted
+	}
+	for position := 0; position < len(s.live) || len(inserted) > 0; {
+		var next Outgoing
+		if len(inserted) > 0 && (position == len(s.live) || inserted[0].Before <= s.live[position].index) {
+			next.Inserted = inserted[0].Message
+			inserted = inserted[1:]
+		} else {
+			next.Index = s.live[position].index
+			next.Edits = s.live[position].edits
+			position++
 		}
-		m := &s.live[position]
-		if !yield(Outgoing{Index: m.index, Edits: m.edits}) {
+		if !yield(next) {
 			return
 		}
 	}

@@ -10,7 +10,7 @@ import (
 // takeThinking makes thinking a candidate where the provider lets it go.
 // Responses items, and reasoning on other vendors' models, must stay with
 // their calls.
-func (f *fold) takeThinking(at blockRef) {
+func (f *fold) takeThinking(at codec.BlockRef) {
 	allowed := f.model.OptionalThinking && f.dialect.LooseThinking
 	wanted := f.settings.Trim != settings.TrimNever && !f.settings.Skip.Has(settings.RuleThinking)
 	if allowed && wanted {
@@ -37,7 +37,7 @@ func (f *fold) dropThinking(m *liveMessage) {
 	m.hasThinking = false
 	for i, b := range f.history.Message(m.index).Blocks {
 		if b.Kind == codec.Thinking {
-			f.removed[settings.RuleThinking] += f.edit(blockRef{m.index, i}, codec.Drop, "")
+			f.removed[settings.RuleThinking] += f.edit(codec.BlockRef{Message: m.index, Block: i}, codec.Drop, "")
 		}
 	}
 }

@@ -2,12 +2,13 @@ package fold
 
 import (
 	"slices"
+	"strings"
 
 	"cliffproxy/codec"
 	"cliffproxy/summarize/internal/agents"
 	"cliffproxy/summarize/internal/filter"
-	"cliffproxy/summarize/internal/recall"
 	"cliffproxy/summarize/internal/settings"
+	"cliffproxy/summarize/internal/summary"
 	"cliffproxy/summarize/internal/textutil"
 )
 
@@ -74,71 +75,68 @@ func (f *fold) trimCandidate(c *candidate) (done bool) {
 // shrink applies a rule to a result.
 func (f *fold) shrink(c *candidate, due dueRule) {
 	rule := &trimRules[due.index]
-	mediaTokens := 0
-	if c.hasMedia {
-		mediaTokens = f.scale.Media(f.block(c.at).Media)
-	}
-	textTokens := c.tokens - mediaTokens
-	if c.chars > due.limit {
-		textTokens = textTokens * due.limit / c.chars
-		c.chars = due.limit
-	}
 	op := codec.SetText
-	earlier := f.liveMessage(c.at.message).editOf(c.at.block)
-	if c.hasMedia && rule.dropsMedia {
+	earlier := f.liveMessage(c.at.Message).editOf(c.at.Block)
+	if c.hasMedia && rule.dropsMedia || earlier != nil && earlier.Op == codec.SetTextOnly {
 		op = codec.SetTextOnly
 		c.hasMedia = false
-		mediaTokens = 0
-	} else if earlier != nil && earlier.Op == codec.SetTextOnly {
-		op = codec.SetTextOnly
 	}
-	c.tokens = textTokens + mediaTokens
-	c.rulesApplied = uint8(due.index + 1)
-	f.filledStubs = slices.DeleteFunc(f.filledStubs, func(stub candidate) bool { return stub.at == c.at })
-
 	var tidied settings.Removed
-	text := f.trimmedText(c, due, op, &tidied)
-	removed := f.editSized(c.at, codec.Edit{Op: op, Text: text, Tokens: textTokens + f.scale.TextBlock(c.instructionBytes)})
+	output := f.trimmedOutput(c, due, op, &tidied)
+	removed := f.edit(c.at, op, output+f.lastingTail(c))
 	for tidyRule, n := range tidied {
 		n = min(n, removed) // A second trim tidies the same text again.
 		f.removed[tidyRule] += n
 		removed -= n
 	}
 	f.removed[rule.rule] += removed
+
+	c.chars = min(c.chars, due.limit)
+	c.tokens = f.scale.Text(len(output))
+	if c.hasMedia {
+		c.tokens += f.scale.Media(f.block(c.at).Media)
+	}
+	c.rulesApplied = uint8(due.index + 1)
+	f.filledStubs = slices.DeleteFunc(f.filledStubs, func(stub candidate) bool { return stub.at == c.at })
 }
 
-// trimmedText rewrites a result, always from its original.
-func (f *fold) trimmedText(c *candidate, due dueRule, op codec.Op, tidied *settings.Removed) string {
+// trimmedOutput rewrites a result's output, always from its original.
+func (f *fold) trimmedOutput(c *candidate, due dueRule, op codec.Op, tidied *settings.Removed) string {
 	rule := &trimRules[due.index]
-	original := f.block(c.source).Text
-	output, _ := agents.CutReminders(original)
+	call := f.callAt(c.call)
+	original := f.block(c.source)
+	output := call.Result(original).Output
 	if c.cleaned {
-		output = filter.New(f.settings, new(settings.Removed)).Clean(output, original)
+		output = filter.New(f.settings, new(settings.Removed)).Clean(output)
 	}
-	mediaNotice := ""
+	notes := ""
 	if op == codec.SetTextOnly {
-		mediaNotice = "\n" + mediaRemoved
+		notes = "\n" + summary.MediaRemoved
 	}
 
-	limit := due.limit - len(mediaNotice)
 	switch {
-	case textutil.Longer(output, limit), rule.rule == settings.RuleSuperseded:
-		call := f.callAt(c.call)
+	case textutil.Longer(output, due.limit-len(notes)), rule.rule == settings.RuleSuperseded:
+		notes += f.explainRecall(c.at)
 		output = rule.rewrite(oldResult{
-			call:      call,
-			output:    output,
-			isLog:     call.MayBeCleaned(f.settings.KeepTools),
-			limit:     limit,
-			reference: recall.To(original),
-			filter:    filter.New(f.settings, tidied),
+			output: output,
+			isLog:  f.isLog(call),
+			limit:  due.limit - len(notes),
+			about:  f.describe(call, original.Text),
+			filter: filter.New(f.settings, tidied),
 		})
 	case c.hasRecalled:
 		output += "\n[recalled text removed; run the command again to see it]"
 	}
-	output += mediaNotice
-	_, reminders := agents.CutReminders(f.block(c.at).Text)
-	for reminder := range agents.Lasting(reminders) {
-		output += "\n\n" + reminder
+	return output + notes
+}
+
+// lastingTail returns what the client put after a result's output, less its passing notices.
+func (f *fold) lastingTail(c *candidate) (tail string) {
+	result := f.callAt(c.call).Result(f.block(c.at))
+	for _, part := range result.Parts {
+		if part.Kind != agents.Notice && part.Text != "" && strings.Contains(result.Tail, part.Text) {
+			tail += "\n\n" + part.Text
+		}
 	}
-	return output
+	return tail
 }

@@ -79,6 +79,8 @@ type Settings struct {
 	CleanMaxLines int        `placeholder:"N" group:"Tool output" help:"Cut new shell output to this many lines, keeping its ends and its errors; 0 is no cap."`
 	Skip          RuleSet    `name:"skip-rule" placeholder:"RULE" group:"Tool output" help:"Switch these rules off."`
 	KeepTools     []string   `name:"keep-tool" type:"patterns" placeholder:"PATTERN" group:"Tool output" help:"Never clean or trim the results of the tools that match, such as mcp__*."`
+	// ToolKinds follows the [tools] table of config.toml. It says what the tools that match a name or a pattern do.
+	ToolKinds map[string]string `kong:"-"`
 }
 
 // Defaults returns the settings of a user who has changed nothing.

@@ -60,6 +60,17 @@ func (s Scale) Block(b *codec.Block) int {
 	return max(s.TextBlock(bytes), b.EncryptedBytes*s.signatureMilliTokens/1000) + s.Media(b.Media)
 }
 
+// Edited is the size of a block after an edit.
+func (s Scale) Edited(b *codec.Block, e *codec.Edit) int {
+	switch e.Op {
+	case codec.Drop:
+		return 0
+	case codec.SetText:
+		return s.TextBlock(len(e.Text)) + s.Media(b.Media)
+	}
+	return s.TextBlock(len(e.Text))
+}
+
 // Media is the size of images and documents.
 func (s Scale) Media(media []codec.Media) (tokens int) {
 	patches := func(pixels int) int { return min((pixels+imagePatch-1)/imagePatch, s.maxImageTokens) }

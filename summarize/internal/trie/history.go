@@ -2,7 +2,6 @@ package trie
 
 import (
 	"math"
-	"sort"
 
 	"github.com/zeebo/xxh3"
 
@@ -15,9 +14,8 @@ type History struct {
 	trie   *Trie
 	reader codec.Reader
 	body   []byte
-	// envelope is what has been read around the list of messages, and
-	// envelopeBefore the part of it that precedes the list.
-	envelope, envelopeBefore codec.Envelope
+	// envelope is what has been read around the list of messages.
+	envelope codec.Envelope
 
 	root *node
 	path []step
@@ -53,23 +51,6 @@ func (h *History) Start(t *Trie, d *codec.Dialect, caller []byte) {
 func (h *History) Reset() {
 	h.reader.Reset()
 	*h = History{reader: h.reader, path: codec.Emptied(h.path), scratch: codec.Emptied(h.scratch)}
-}
-
-// Rewind readies the history to read another body, whose first bytes are the
-// same as the last one's. The messages in those bytes are not hashed again.
-func (h *History) Rewind(sameBytes int) {
-	kept := sort.Search(h.Len(), func(i int) bool { return h.path[i].End > sameBytes })
-	clear(h.path[kept:])
-	h.path = h.path[:kept]
-	h.misses = 0
-	h.firstMiss = kept
-	h.newValues = 0
-	h.envelope = codec.Envelope{}
-	h.offset = 0
-	if kept > 0 {
-		h.envelope = h.envelopeBefore
-		h.offset = h.path[kept-1].End
-	}
 }
 
 // Envelope is what the request holds around its messages.

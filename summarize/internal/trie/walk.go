@@ -19,7 +19,7 @@ func (h *History) Feed(start []byte) {
 	}
 }
 
-// Read takes the whole body, which must stay unchanged until Reset or Rewind.
+// Read takes the whole body, which must stay unchanged until Reset.
 func (h *History) Read(body []byte) error {
 	h.body = body
 	end, err := h.walk(body, true)
@@ -43,7 +43,6 @@ func (h *History) walk(body []byte, whole bool) (end int, err error) {
 		if err != nil {
 			return 0, err
 		}
-		h.envelopeBefore = h.envelope
 	}
 	for {
 		at, more, err := h.followKnown(body, whole)

@@ -1,0 +1,141 @@
+package summary
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"cliffproxy/summarize/internal/agents"
+)
+
+// file is what is known of one file.
+type file struct {
+	path  string
+	state fileState
+	// changedTurn is the last turn in which the agent changed it.
+	changedTurn int
+	// written is what the agent wrote there, and is known to be there still.
+	written passages
+}
+
+type fileState uint8
+
+const (
+	onlyRead fileState = iota
+	// mayBeChanged is for a file that an edit was tried on, with no sign of how that ended.
+	mayBeChanged
+	changed
+	changedByOthers
+	deleted
+)
+
+// samePath reports whether two paths can name one file. A relative one starts at a directory that is not known.
+func samePath(a, b string) bool {
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	for strings.HasPrefix(a, "../") || strings.HasPrefix(a, "~/") {
+		_, a, _ = strings.Cut(a, "/")
+	}
+	start, found := strings.CutSuffix(b, a)
+	return found && (start == "" || strings.HasSuffix(start, "/"))
+}
+
+// touch makes a file the most recently used, and returns it.
+func (s *workspace) touch(name string) *file {
+	f := file{path: strings.Clone(name)}
+	if i := slices.IndexFunc(s.files, func(known file) bool { return known.path == name }); i >= 0 {
+		f = s.files[i]
+		s.files = slices.Delete(s.files, i, i+1)
+	}
+	s.files = appendBounded(s.files, f, maxFiles)
+	return &s.files[len(s.files)-1]
+}
+
+func (r *reader) noteFiles(c agents.Call, result *agents.Result) {
+	if result.HasContent && result.Outcome != agents.Failed {
+		for _, name := range c.Reads() {
+			r.workspace.touch(path.Clean(name))
+		}
+	}
+	// An edit tool that fails has changed nothing, but a command may fail after its edit.
+	if c.Kind == agents.Edit && result.Outcome == agents.Failed && !result.Inexact {
+		r.doubt(c.Edits())
+		return
+	}
+	for _, edit := range c.Edits() {
+		if edit.Path != "" {
+			r.applyEdit(edit, result.Outcome == agents.Done, result.Inexact)
+		}
+	}
+	r.mayHaveChanged(c.MayChange)
+}
+
+// doubt forgets what was written into a file if, going by that, a failed edit should have worked.
+// Something unseen, such as a formatter, has then changed the file.
+func (r *reader) doubt(failed []agents.FileEdit) {
+	for i := range r.workspace.files {
+		f := &r.workspace.files[i]
+		contradicts := func(e agents.FileEdit) bool {
+			return samePath(path.Clean(e.Path), f.path) && f.written.count(e.Old) == 1
+		}
+		if len(f.written.list) > 0 && len(failed) == 1 && contradicts(failed[0]) {
+			f.written = passages{}
+		}
+	}
+}
+
+func (r *reader) applyEdit(edit agents.FileEdit, done, inexact bool) {
+	name := path.Clean(edit.Path)
+	f := r.workspace.touch(name)
+	written := f.written
+	r.invalidate(func(other string) bool { return samePath(name, other) }, done)
+
+	f.changedTurn = r.turn.number
+	switch {
+	case !done:
+		if f.state != changed {
+			f.state = mayBeChanged
+		}
+	case edit.Op == agents.EditDelete:
+		f.state = deleted
+	case inexact:
+		f.state = changed
+	default:
+		f.state = changed
+		f.written = written.apply(edit, r.turn.number)
+	}
+}
+
+// changedOutside takes the client's word that a file has changed. An empty name stands for any file.
+func (r *reader) changedOutside(name string) {
+	if name == "" {
+		r.mayHaveChanged(func(string) bool { return true })
+		return
+	}
+	name = path.Clean(name)
+	r.invalidate(func(other string) bool { return samePath(name, other) }, true)
+	r.workspace.touch(name).state = changedByOthers
+}
+
+func (r *reader) mayHaveChanged(affects func(path string) bool) { r.invalidate(affects, false) }
+
+// invalidate forgets what was written into the affected files, and marks their reads.
+func (r *reader) invalidate(affects func(path string) bool, certain bool) {
+	for i := range r.workspace.files {
+		if f := &r.workspace.files[i]; len(f.written.list) > 0 && affects(f.path) {
+			f.written = passages{}
+		}
+	}
+	note := mayChangedNote
+	if certain {
+		note = changedNote
+	}
+	for i := range r.timeline {
+		e := &r.timeline[i]
+		isNews := e.staleNote != note && e.staleNote != changedNote
+		if e.paths != nil && isNews && slices.ContainsFunc(e.paths, func(name string) bool { return affects(path.Clean(name)) }) {
+			e.staleNote = note
+		}
+	}
+}

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"cliffproxy/codec"
 )
 
 // profiles lists the known agents. Where two fit, the earlier one wins.
@@ -41,6 +43,8 @@ type profile struct {
 	outcome func(*reading) bool
 	// setsErrorFlag is set if the agent flags its failures, in a dialect that has a flag.
 	setsErrorFlag bool
+	// appendsReminders is set if the agent puts reminders at the end of results.
+	appendsReminders bool
 	// placeholders are how a result starts that stands in for output which is not there.
 	placeholders []string
 	// textCall finds the call in an assistant's text, for an agent that can work with no tool calls. Unless the agent is
@@ -56,8 +60,8 @@ type profile struct {
 	paragraphs bool
 	// trailers are how a paragraph starts that the agent appends to the human's words.
 	trailers []string
-	// follows says what unmarked text is when it comes right after a certain other text.
-	follows func(before string) (Part, bool)
+	// follows says what unmarked text is when it comes right after a certain block.
+	follows func(before *codec.Block) (Part, bool)
 }
 
 // tool is what is known about one of an agent's tools.

@@ -4,8 +4,9 @@ import "strings"
 
 // aider is made from its source. It has no tools: it rebuilds the files in each request, and reads edits from the reply.
 var aider = profile{
+	// Its system prompts open as a human's could, so they are known by the rules that they end with.
+	keywords: []string{aiderBlockRules, aiderPatchRules, aiderWholeRules},
 	intros: []string{
-		"Act as an expert software developer", "Act as an expert code analyst.", "Act as an expert architect engineer",
 		aiderFiles, aiderNoFiles, aiderAskForFiles, aiderReadOnly, aiderRepoMap, aiderExample,
 	},
 
@@ -37,7 +38,8 @@ var aider = profile{
 		{start: aiderCommitted, kind: Output},
 		{start: aiderUpdated, kind: Output, place: whenRecognised},
 		{start: aiderNoEdits, kind: Output},
-		{start: "# ", holds: " SEARCH/REPLACE block", kind: Output},
+		{start: "# ", holds: " SEARCH/REPLACE block failed to match!", kind: Output},
+		{start: "# ", holds: " SEARCH/REPLACE blocks failed to match!", kind: Output},
 		{start: "I ran this command:\n\n", kind: Output, place: whenRecognised},
 		{start: "Output from ", kind: Output, place: whenRecognised},
 		{start: "# Fix any errors below, if possible.\n", kind: Output},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"cliffproxy/codec"
 	"cliffproxy/summarize/internal/textutil"
 )
 
@@ -46,16 +47,17 @@ var claudeCode = profile{
 		"SendMessage":     {},
 		"mcp__*":          {},
 	},
-	outcome:       claudeCodeOutcome,
-	setsErrorFlag: true,
-	placeholders:  []string{"(Bash completed with no output)", "<persisted-output>", "[Old tool result content cleared]"},
+	outcome:          claudeCodeOutcome,
+	appendsReminders: true,
+	setsErrorFlag:    true,
+	placeholders:     []string{"(Bash completed with no output)", "<persisted-output>", "[Old tool result content cleared]"},
 
 	paragraphs: true,
 	follows:    claudeCodeFollows,
 	wrappers: []wrapper{
 		{start: claudeMidTurn, length: claudeMidTurnLength, read: claudeMidTurnWords},
-		{start: "<command-message>", read: claudeSlashCommand},
-		{start: "<command-name>", read: claudeSlashCommand},
+		{start: "<command-message>", holds: "</command-message>", read: claudeSlashCommand},
+		{start: "<command-name>", holds: "</command-name>", read: claudeSlashCommand},
 		{start: "<bash-input>", end: "</bash-input>", kind: Human},
 		{start: "<pasted_content ", kind: Human},
 		{start: "Implement the following plan:\n\n", kind: AgreedPlan},
@@ -92,8 +94,8 @@ var claudeCode = profile{
 
 		// Rules are listed so that they end the paragraphs before them.
 		{start: "# Environment\n", kind: Rule, place: inSystemText},
-		{start: "Codebase and user instructions are shown below", kind: Rule, place: inSystemText, quotes: true, length: wholeText},
-		{start: "As you answer the user's questions, you can use", kind: Rule, place: inSystemText, quotes: true, length: wholeText},
+		{start: "Codebase and user instructions are shown below", kind: Rule, place: inSystemText, quotes: true},
+		{start: "As you answer the user's questions, you can use", kind: Rule, place: inSystemText, quotes: true},
 		{start: "Contents of ", holds: ":", kind: Rule, place: inSystemText, quotes: true},
 		{start: "The following skills are available", kind: Rule, place: inSystemText},
 		{start: "New skills discovered in ", kind: Rule, place: inSystemText},
@@ -136,6 +138,7 @@ var claudeCode = profile{
 		{start: "TaskCompleted hook feedback:\n", kind: Notice, quotes: true},
 		{start: "<total_tokens>", end: "</total_tokens>", kind: Notice},
 		{start: "<local-command-caveat>", end: "</local-command-caveat>", kind: Notice},
+		{start: "<local-command-stdout>", end: "</local-command-stdout>", kind: Notice, quotes: true},
 		{start: "<local-command-std", kind: Notice, quotes: true},
 		{start: "<bash-std", kind: Notice, quotes: true},
 		{start: "<new-diagnostics>", end: "</new-diagnostics>", kind: Notice, quotes: true},
@@ -164,6 +167,7 @@ var claudeCodeSigns = []sign{
 	{start: claudeRefusal, holds: "proceed. Correction to the text above: this call was stopped while running"},
 	{start: claudeRefusal, outcome: Refused, words: "the user said:\n"},
 	{start: "The user doesn't want to take this action right now", outcome: Refused},
+	{start: "User chose to stay in plan mode", outcome: Refused},
 	{start: "Permission for this tool use was denied", outcome: Refused, words: "The user said:\n"},
 	{start: "Permission to use ", outcome: Denied},
 	{start: "Permission for this action ", outcome: Denied},
@@ -301,21 +305,31 @@ func claudeAnswers(r *reading) bool {
 }
 
 // claudeCodeFollows knows a template by what precedes it, since the built-in ones have no mark of their own.
-func claudeCodeFollows(before string) (Part, bool) {
-	if name, found := strings.CutPrefix(before, claudeSkillLaunch); found {
+func claudeCodeFollows(before *codec.Block) (Part, bool) {
+	if name, found := strings.CutPrefix(before.Text, claudeSkillLaunch); found && before.Kind == codec.Result {
 		return Part{Kind: SkillBody, Key: textutil.FirstLine(name)}, true
 	}
 	// A command that runs in the client starts with its name, and has no template.
-	if strings.HasPrefix(before, "<command-message>") {
-		return Part{Kind: Template, Key: element(before, "command-name")}, true
+	if before.Kind == codec.Text && strings.HasPrefix(before.Text, "<command-message>") && strings.HasSuffix(lastLine(before.Text), ">") {
+		return Part{Kind: Template, Key: element(before.Text, "command-name")}, true
 	}
 	return Part{}, false
 }
 
+// claudeSlashCommand splits a command into its header, the human's arguments, and any text that was joined to them.
 func claudeSlashCommand(p Part) []Part {
-	header, args, _ := strings.Cut(p.Text, "<command-args>")
-	words := Part{Kind: Human, Text: beforeLast(args, "</command-args>"), Key: element(header, "command-name")}
-	return []Part{{Kind: Notice, Text: header}, words}
+	name := element(opening(p.Text), "command-name")
+	rest := p.Text
+	for range 2 { // The name and the message come in either order.
+		rest = after(after(rest, "</command-"), ">")
+	}
+	parts := []Part{{Kind: Notice, Text: p.Text[:len(p.Text)-len(rest)]}}
+	if args, found := strings.CutPrefix(strings.TrimLeft(rest, space), "<command-args>"); found {
+		var words string
+		words, rest, _ = strings.Cut(args, "</command-args>")
+		parts = append(parts, Part{Kind: Human, Text: words, Key: name})
+	}
+	return append(parts, Part{Kind: Template, Text: strings.TrimLeft(rest, "\n"), Key: name})
 }
 
 func claudeSkillName(p Part) []Part {
@@ -352,5 +366,3 @@ func taskNotification(p Part) []Part {
 	}
 	return []Part{p}
 }
-
-func wholeText(text string) int { return len(text) }

@@ -3,6 +3,7 @@ package agents
 import (
 	"strings"
 
+	"cliffproxy/codec"
 	"cliffproxy/summarize/internal/textutil"
 )
 
@@ -179,9 +180,9 @@ func clineXMLResultLength(text string) int {
 }
 
 // clineXMLFollows knows the output that older versions send in a block after its header.
-func clineXMLFollows(before string) (Part, bool) {
-	header := strings.HasPrefix(before, "[") && strings.HasSuffix(before, "] Result:")
-	return Part{Kind: Output}, header && clineXMLResultLength(before) > 0
+func clineXMLFollows(before *codec.Block) (Part, bool) {
+	header := strings.HasPrefix(before.Text, "[") && strings.HasSuffix(before.Text, "] Result:")
+	return Part{Kind: Output}, header && clineXMLResultLength(before.Text) > 0
 }
 
 func clineResumptionLength(text string) int {

@@ -180,7 +180,7 @@ func codexScriptOutcome(r *reading) bool {
 	}
 	// That the script completed says nothing of its commands. Their status shows only if it printed their results whole,
 	// as JSON, in which the quotes of any imitation are escaped.
-	if strings.Contains(program, ".output") {
+	if strings.Count(program, "output") > strings.Count(program, "max_output_tokens") {
 		return r.is(NotKnown)
 	}
 	if id := leadingID(after(r.text, `"session_id":`)); id != "" && id != "null" {

@@ -1,6 +1,10 @@
 package agents
 
-import "strings"
+import (
+	"strings"
+
+	"cliffproxy/codec"
+)
 
 // opencode is made from the package and real runs of 1.19.5, and from exported sessions.
 var opencode = profile{
@@ -22,9 +26,10 @@ var opencode = profile{
 		"task":        {kind: Subagent, framed: true, done: []string{"task_id: "}},
 		"webfetch":    {},
 	},
-	outcome:       opencodeOutcome,
-	setsErrorFlag: true,
-	placeholders:  []string{"(no output)", "[Old tool result content cleared]"},
+	outcome:          opencodeOutcome,
+	appendsReminders: true,
+	setsErrorFlag:    true,
+	placeholders:     []string{"(no output)", "[Old tool result content cleared]"},
 
 	borrows: &claudeCode,
 	follows: opencodeFollows,
@@ -98,7 +103,8 @@ func opencodeTaskEnded(p Part) []Part {
 }
 
 // opencodeFollows knows an attached file, which comes bare after the line that names it.
-func opencodeFollows(before string) (Part, bool) {
-	named := strings.HasPrefix(before, "Called the Read tool with the following input: ")
-	return Part{Kind: AttachedFile, Path: between(opening(before), `"filePath":"`, `"`)}, named
+func opencodeFollows(before *codec.Block) (Part, bool) {
+	file := between(opening(before.Text), `"filePath":"`, `"`)
+	named := before.Kind == codec.Text && strings.HasPrefix(before.Text, "Called the Read tool with the following input: ")
+	return Part{Kind: AttachedFile, Path: file}, named && file != ""
 }

@@ -63,7 +63,7 @@ var trae = profile{
 		"bash":                        {kind: Shell},
 		"str_replace_based_edit_tool": openHandsEditor,
 		"json_edit_tool":              {kind: Edit, refine: traeJSONView, done: []string{"Successfully "}},
-		"todo_write":                  {kind: Todo},
+		"todo_write":                  {kind: Todo, done: []string{"📝 **Todo List**"}},
 		"task_done":                   {kind: Finish},
 		"sequentialthinking":          {},
 	},

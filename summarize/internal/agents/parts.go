@@ -98,7 +98,7 @@ func (c *Client) Parts(b *codec.Block, role codec.Role, before *codec.Block) []P
 		if before == nil || p.follows == nil {
 			continue
 		}
-		if part, found := p.follows(before.Text); found {
+		if part, found := p.follows(before); found {
 			s.unmarked = part
 		}
 	}
@@ -177,6 +177,9 @@ func (s *splitter) matches(text string, speakers []*profile) iter.Seq[*wrapper] 
 }
 
 func (s *splitter) counts(w *wrapper, owner *profile) bool {
+	if w.kind == Output && (s.system || s.reminder) {
+		return false
+	}
 	switch w.place {
 	case inSystemText:
 		return s.system || s.reminder

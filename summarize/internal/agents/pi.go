@@ -64,7 +64,7 @@ func piOutcome(r *reading) bool {
 
 // piUserCommandLength tells the output of a command that the human ran from a sentence that starts the same way.
 func piUserCommandLength(text string) int {
-	if !containsAny(text, "`\n```\n", "`\n(no output)") {
+	if !containsAny(opening(text), "`\n```\n", "`\n(no output)") {
 		return 0
 	}
 	return len(text)

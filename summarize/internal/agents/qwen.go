@@ -3,6 +3,7 @@ package agents
 import (
 	"strings"
 
+	"cliffproxy/codec"
 	"cliffproxy/summarize/internal/textutil"
 )
 
@@ -31,8 +32,9 @@ var qwenCode = profile{
 		"tool_search":       {},
 		"web_fetch":         {},
 	},
-	outcome:      qwenOutcome,
-	placeholders: []string{"[Old tool result content cleared]"},
+	outcome:          qwenOutcome,
+	appendsReminders: true,
+	placeholders:     []string{"[Old tool result content cleared]"},
 
 	borrows: &claudeCode,
 	follows: qwenFollows,
@@ -129,7 +131,7 @@ func qwenFileHeaderLength(text string) int {
 	return len(text)
 }
 
-func qwenFollows(before string) (Part, bool) {
-	path, found := qwenAttachedPath(before)
-	return Part{Kind: AttachedFile, Path: path}, found
+func qwenFollows(before *codec.Block) (Part, bool) {
+	path, found := qwenAttachedPath(before.Text)
+	return Part{Kind: AttachedFile, Path: path}, found && before.Kind == codec.Text
 }

@@ -90,7 +90,10 @@ var errorStarts = []string{"Error", "ENOENT", "EISDIR", "EACCES"}
 // Result reads a result of this call.
 func (c Call) Result(b *codec.Block) Result {
 	r := reading{call: c, block: b}
-	r.Output, r.Tail = cutReminders(b.Text)
+	r.Output = b.Text
+	if c.agents == nil || slices.ContainsFunc(c.agents, func(p *profile) bool { return p.appendsReminders }) {
+		r.Output, r.Tail = cutReminders(b.Text)
+	}
 	r.decide()
 	if b.Running {
 		r.Outcome = Running
@@ -188,7 +191,9 @@ func (r *reading) bySign(signs []sign) bool {
 	}
 	s := signs[at]
 	author := Human
-	if r.bare() && !r.block.Failed && s.outcome != Failed {
+	// Another agent with a tool of this name may flag a failed command's own output.
+	flagged := r.block.Failed && len(r.call.agents) == 1
+	if r.bare() && !flagged && s.outcome != Failed {
 		s.outcome = NotKnown
 		author = Unknown
 	}
@@ -279,11 +284,7 @@ func (r *reading) tailParts() []Part {
 	if r.Tail == "" {
 		return nil
 	}
-	speakers := profiles
-	if r.call.certain && r.agent.borrows != nil {
-		speakers = []*profile{r.agent, r.agent.borrows}
-	}
-	s := splitter{speakers: speakers, unmarked: Part{Kind: Unknown}, doubted: r.bare()}
+	s := splitter{speakers: profiles, unmarked: Part{Kind: Unknown}, doubted: r.bare()}
 	parts := s.split(r.Tail)
 	for i := range parts {
 		if parts[i].Kind == Human {

@@ -29,6 +29,7 @@ var shapes = []shape{
 	{Edit, "create", "file_text"},
 	{Edit, "delete remove", "target_file file_path filePath"},
 	{Todo, "", "todos"},
+	{Todo, "todos todowrite", "status"}, // A call shows the keys inside a list, and not the name of the list.
 	{Todo, "todo todos todowrite plan", "items steps tasks task_list"},
 	{JobStop, "kill stop terminate", jobParams},
 	{JobOutput, "output bashoutput stdin poll", jobParams},

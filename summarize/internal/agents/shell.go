@@ -20,6 +20,8 @@ type command struct {
 	dir   string
 	// piped is set if its output goes to the next command.
 	piped bool
+	// captured is set if its output becomes part of another command.
+	captured bool
 }
 
 // scripts lists what a call runs. Several "commands" are scripts of their own, and several of any other name are the words of one.
@@ -81,6 +83,8 @@ type shellParser struct {
 	commands []command
 	// pending are the here-documents that start on the next line.
 	pending []hereDocument
+	// substitutions counts the "$(" that are open.
+	substitutions int
 }
 
 type hereDocument struct {
@@ -134,8 +138,17 @@ func (p *shellParser) step() {
 		if file := p.word(); !strings.HasPrefix(file, "/dev/") {
 			p.current.redirects = append(p.current.redirects, file)
 		}
-	case p.skip("||"), p.skip("&"), p.skip(";"), p.skip("("), p.skip(")"):
+	case p.skip("||"), p.skip("&"), p.skip(";"):
 		p.endCommand()
+	case p.skip("("):
+		words := p.current.words
+		p.endCommand()
+		if words != nil && strings.HasSuffix(words[len(words)-1], "$") {
+			p.substitutions++
+		}
+	case p.skip(")"):
+		p.endCommand()
+		p.substitutions = max(0, p.substitutions-1)
 	case p.skip("|"):
 		p.current.piped = true
 		p.endCommand()
@@ -145,6 +158,10 @@ func (p *shellParser) step() {
 }
 
 func (p *shellParser) endCommand() {
+	p.current.captured = p.substitutions > 0
+	if slices.Contains(p.current.words, "[[") {
+		p.current.redirects = nil // There ">" compares.
+	}
 	if p.current.words != nil || p.current.redirects != nil {
 		p.commands = append(p.commands, p.current)
 	}
@@ -184,6 +201,11 @@ func (p *shellParser) word() string {
 		switch {
 		case char == '"':
 			inQuotes = !inQuotes
+		case char == '$' && inQuotes && p.skip("(cat <<"):
+			// This is how agents pass a commit message, whose own quotes end nothing.
+			end := leadingID(strings.TrimLeft(p.rest, `-'" `))
+			word.WriteByte(char)
+			p.rest = after(p.rest, "\n"+end+"\n")
 		case char == '\'' && !inQuotes:
 			var quoted string
 			quoted, p.rest, _ = strings.Cut(p.rest, "'")
@@ -278,7 +300,7 @@ func (c command) appliesPatch() bool {
 // printed lists the files that a command prints as they are, and reports whether it is such a command.
 func (c command) printed() (files []string, prints bool) {
 	switch {
-	case c.redirects != nil:
+	case c.redirects != nil, c.captured:
 		return nil, false
 	case c.words[0] == "cat":
 		return c.operands(), true
@@ -345,8 +367,8 @@ const (
 		"jq xxd od echo printf test [ [[ pwd which realpath dirname basename md5sum sha256sum shasum mkdir chmod touch find fd for " +
 		"go cargo make npm pnpm yarn tsc gcc g++ clang javac mvn gradle gradlew dotnet pytest unittest py_compile jest vitest mocha rspec " +
 		"mypy pyright pylint flake8 ruff eslint golangci-lint shellcheck gh"
-	formatters = "gofmt gofumpt goimports rustfmt black isort autopep8 yapf prettier clang-format shfmt pre-commit " +
-		"patch protoc buf sqlc mockgen stringer tar unzip rsync"
+	formatters = "gofmt gofumpt goimports rustfmt black isort autopep8 yapf prettier clang-format shfmt"
+	generators = "pre-commit patch protoc buf sqlc mockgen stringer tar unzip rsync"
 	// rewritingWords are the subcommands, script names and flags by which a build tool rewrites files.
 	rewritingWords = "fmt format fix lint:fix lint-fix generate gen codegen tidy get install add update upgrade checkout " +
 		"--fix --write --update-snapshots --updateSnapshot -update -exec -execdir -delete"
@@ -370,19 +392,25 @@ func (c command) mayChange(file string) bool {
 	case writes:
 		// With no operand, the files come from another command. A copy into a directory replaces the file of its name.
 		copiesOver := isOneOf(program, "cp mv") && slices.ContainsFunc(c.words, names) && !slices.ContainsFunc(targets, names)
-		return targets == nil && program != "tee" || copiesOver || slices.ContainsFunc(targets, covers)
+		return len(targets) == 0 && program != "tee" || copiesOver || slices.ContainsFunc(targets, covers)
 	case c.appliesPatch():
 		return !strings.Contains(c.input, patchStart) && !slices.ContainsFunc(c.words, func(word string) bool { return strings.Contains(word, patchStart) })
 	case program == "git":
 		operands := c.operands("-C", "-c")
 		return operands != nil && isOneOf(operands[0], rewritingGit) && (!c.hasWord(harmlessGitUse) || c.hasWord("--worktree") || len(operands) > 2)
-	case isOneOf(program, "gofmt gofumpt goimports shfmt"):
-		return c.hasWord("-w")
+	case isOneOf(program, "gofmt gofumpt goimports shfmt") && !c.hasWord("-w"), c.hasWord(checkingWords):
+		return false
 	case isOneOf(program, formatters):
-		return !c.hasWord(checkingWords)
+		// It leaves the file alone only if it is given other files of the same type and nothing else.
+		operands := c.operands()
+		return operands == nil || slices.ContainsFunc(operands, func(target string) bool {
+			return covers(target) || names(target) || path.Ext(target) != path.Ext(file)
+		})
+	case isOneOf(program, generators):
+		return true
 	case isOneOf(program, "grep egrep rg echo printf ls cat"):
 		return false
-	case c.hasWord(rewritingWords) && !c.hasWord(checkingWords):
+	case c.hasWord(rewritingWords):
 		return !c.hasWord("get install add update upgrade tidy") || isManifest(file)
 	case isOneOf(program, harmlessPrograms):
 		return false

@@ -52,7 +52,7 @@ func (x *exchange) decode(encoding string) (f *fault) {
 		err = errors.ErrUnsupported
 	}
 	if err != nil {
-		x.proxy.buffers.Put(x.body.decoded)
+		x.body.account.Put(x.body.decoded)
 		x.body.decoded = nil
 		x.abandonFold(reasonEncoding)
 	}

@@ -80,6 +80,9 @@ func (x *exchange) run() *fault {
 
 // screen decides, from the head alone, where a request goes and whether it may.
 func (x *exchange) screen() *fault {
+	if !x.header.IsHTTP11() && string(x.header.Protocol()) != "HTTP/1.0" {
+		return errVersion
+	}
 	if f := x.route(); f != nil {
 		return f
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"cliffproxy/fastproxy/internal/upstream"
@@ -53,7 +54,7 @@ func (x *exchange) mayResend(conn *upstream.Conn, sentWhole bool) bool {
 	if !conn.Reused || bodyIsGone || x.client.cause.Load() != nil {
 		return false
 	}
-	return !sentWhole || x.header.IsGet() || x.header.IsHead()
+	return !sentWhole || x.header.IsGet() || x.header.IsHead() || conn.ClosedBeforeReading()
 }
 
 func (x *exchange) connect(r *reply) *fault {
@@ -63,6 +64,9 @@ func (x *exchange) connect(r *reply) *fault {
 	if err == nil && !r.conn.Reused {
 		x.client.enter(dialing)
 		err = r.conn.Connect()
+	}
+	if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+		return errNoDescriptors
 	}
 	if err != nil {
 		return x.client.causeOr(errUnreachable.at(x.upstream, err))

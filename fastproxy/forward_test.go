@@ -1,6 +1,8 @@
 package fastproxy
 
 import (
+	"bufio"
+	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -11,6 +13,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"cliffproxy/codec"
 )
@@ -120,6 +123,64 @@ func TestAnHTTPSUpstreamWithAPrivateAuthority(t *testing.T) {
 	}
 	server.CloseClientConnections()
 	equal(t, r.post(messagesPath, long).status, http.StatusOK)
+}
+
+// corked gathers writes, so that several TLS records arrive in one packet.
+type corked struct {
+	net.Conn
+	pending *bytes.Buffer // nil until the handshake is over
+}
+
+func (c *corked) Write(p []byte) (int, error) {
+	if c.pending != nil {
+		return c.pending.Write(p)
+	}
+	return c.Conn.Write(p)
+}
+
+func TestACloseNotifyBehindAReplyFailsNoRequest(t *testing.T) {
+	certified, trust := serveTLS(t, nil)
+	upstream := listen(t)
+	r := newRigTo(t, "https://"+upstream.Addr().String(), trust)
+	client := r.dial()
+	for range 10 {
+		client.say(rawPost(messagesPath, smallBody))
+		// The socket stays open, so only the record tells that the upstream has finished.
+		socket := &corked{Conn: accept(t, upstream).Conn}
+		secured := tls.Server(socket, &tls.Config{Certificates: certified.TLS.Certificates})
+		server := &peer{secured, t, bufio.NewReader(secured)}
+		server.request()
+		socket.pending = new(bytes.Buffer)
+		server.say(okReply)
+		must(t, secured.CloseWrite())
+		must(t, socket.SetWriteDeadline(time.Time{}))
+		_, err := socket.pending.WriteTo(socket.Conn)
+		must(t, err)
+		equal(t, client.reply().body, "ok")
+	}
+}
+
+// An upstream's close can cross the next request on the wire.
+func TestARequestThatCrossedTheUpstreamsCloseIsSentAgain(t *testing.T) {
+	certified, trust := serveTLS(t, nil)
+	upstream := listen(t)
+	r := newRigTo(t, "https://"+upstream.Addr().String(), trust)
+	client := r.dial().say(rawPost(messagesPath, smallBody))
+	answer := func() (secured *tls.Conn, socket *peer) {
+		socket = accept(t, upstream)
+		secured = tls.Server(socket.Conn, &tls.Config{Certificates: certified.TLS.Certificates})
+		server := &peer{secured, t, bufio.NewReader(secured)}
+		server.request()
+		server.say(okReply)
+		equal(t, client.reply().body, "ok")
+		return secured, socket
+	}
+	secured, socket := answer()
+	client.say(rawPost(messagesPath, smallBody))
+	_, err := socket.Read(make([]byte, 1)) // the request has come, and the rest stays unread
+	must(t, err)
+	must(t, secured.Close())
+	answer()
 }
 
 // The environment's proxy is a loopback stand-in, which alone hears of example.com.

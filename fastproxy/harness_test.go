@@ -112,7 +112,7 @@ func newRigOn(t testing.TB, listener net.Listener, upstreamURL string, options .
 		defer cancel()
 		must(t, r.proxy.Shutdown(ctx))
 		must(t, <-served)
-		if lent, open := r.proxy.buffers.Lent(), r.proxy.OpenStreams(); lent != 0 || open != 0 {
+		if lent, open := r.proxy.buffers.Charged(), r.proxy.OpenStreams(); lent != 0 || open != 0 {
 			t.Errorf("after the shutdown %d bytes are lent and %d streams open", lent, open)
 		}
 	})

@@ -24,6 +24,10 @@ func TestABodyOverTheLimitGetsAQuick413(t *testing.T) {
 	contains(t, client.reply().body, "request_too_large", "--max-body")
 	equal(t, r.event().Outcome, Refused)
 	client.Close()
+	client = r.dial().say("POST /v1/messages HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99999999999\r\n\r\n")
+	equal(t, client.reply().status, http.StatusRequestEntityTooLarge)
+	r.event()
+	client.Close()
 	// A client that reads only after it has written all still gets the answer.
 	client = r.dial().say(rawPost(messagesPath, strings.Repeat("x", beyondBuffers)))
 	equal(t, client.reply().status, http.StatusRequestEntityTooLarge)
@@ -81,6 +85,58 @@ func TestPastTheMemoryBudgetRequestsWaitAndThenGet503(t *testing.T) {
 	equal(t, waiting.reply().body, "ok")
 }
 
+func TestOneCallerCannotTakeTheWholeBudget(t *testing.T) {
+	t.Parallel()
+	const budget, requests = 4 << 20, 16
+	arrived := make(chan bool, requests+1)
+	answer := make(chan struct{})
+	r := newRig(t, &recorder{script: func(http.ResponseWriter, int, string) {
+		arrived <- true
+		<-answer
+	}}, func(c *Config) {
+		c.MemoryBudget = budget
+		c.Auth = authFunc(func(token []byte) (Caller, bool) { return Caller{User: string(token)}, true })
+	})
+	defer close(answer)
+	send := func(user string, key int) {
+		request := rawPost(messagesPath, strings.Repeat("x", budget/requests))
+		go fmt.Fprint(r.dial(), strings.Replace(request, "Host:", fmt.Sprintf("%s: %s\r\nX-Api-Key: %d\r\nHost:", TokenHeader, user, key), 1))
+	}
+	for key := range requests {
+		send("greedy", key)
+	}
+	for waiting := 0; waiting < requests; waiting++ {
+		select {
+		case <-arrived:
+		case e := <-r.events:
+			equal(t, e.Status, http.StatusServiceUnavailable)
+		}
+	}
+	send("modest", 0)
+	select {
+	case <-arrived:
+	case e := <-r.events:
+		t.Errorf("the other caller got %d", e.Status)
+	}
+}
+
+func TestAHistoryPastTheEnginesLimitIsRefusedOnlyIfItCannotFit(t *testing.T) {
+	flood := func(model string) string {
+		return `{"model":"` + model + `","messages":[{"role":"user","content":"hi"},{"role":"assistant","content":[{"type":"tool_use","id":"t","name":"n","input":{"a":[` +
+			strings.Repeat("1,", codec.MaxValues) + `0]}}]}]}`
+	}
+	upstream := &recorder{}
+	r := newRig(t, upstream)
+	a := r.post(messagesPath, flood("claude-haiku-4-5"))
+	equal(t, a.status, http.StatusBadRequest)
+	contains(t, a.body, `{"type":"error"`, "prompt is too long", "1,000,000", "cliff handoff")
+	equal(t, len(upstream.all()), 0)
+
+	equal(t, r.post(messagesPath, flood("claude-haiku-4-5"), ModeHeader, "shadow").status, http.StatusOK)
+	equal(t, r.post(messagesPath, flood("of-an-unknown-window")).event.Reason, codec.ErrTooManyValues.Error())
+	equal(t, len(upstream.all()), 2)
+}
+
 func TestClientsThatAnnounceBodiesAndStallHoldUpNobody(t *testing.T) {
 	const budget = 32 << 20
 	r := newRig(t, &recorder{}, func(c *Config) { c.MemoryBudget = budget })
@@ -96,10 +152,10 @@ func TestAClientThatLeavesInALongNewHistoryLeavesNothingBehind(t *testing.T) {
 	r := newRig(t, &recorder{})
 	request := rawPost(messagesPath, string(longSession(codec.Anthropic, 300).Last()))
 	client := r.dial().say(request[:len(request)/2])
-	eventually(t, "the body has its buffer", func() bool { return r.proxy.buffers.Lent() > 0 })
+	eventually(t, "the body has its buffer", func() bool { return r.proxy.buffers.Charged() > 0 })
 	client.Close()
 	equal(t, r.event().Reason, errClientLeft.reason)
-	equal(t, r.proxy.buffers.Lent(), 0)
+	equal(t, r.proxy.buffers.Charged(), 0)
 }
 
 type observerFunc func(*Event)

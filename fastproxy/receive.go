@@ -1,28 +1,35 @@
 package fastproxy
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"time"
 
+	"cliffproxy/fastproxy/internal/pool"
 	"cliffproxy/fastproxy/internal/socket"
 	"cliffproxy/fastproxy/internal/upstream"
 )
 
 const (
-	// firstBuffer takes the start of a body whose length is unknown or unproven.
+	// firstBuffer takes the start of a body whose length is unknown.
 	firstBuffer = 64 << 10
 	// readStep keeps a read short enough to be hashed while it is in the cache,
 	// and while the client is still sending.
 	readStep = 256 << 10
 	// memoryPatience is how long a request waits for room in the memory budget.
 	memoryPatience = 2 * time.Second
+	// A body of many short messages takes more to parse than the pool charges
+	// for its length. Counting them takes time, so only a large body is charged for each.
+	largeBody      = 4 << 20
+	bytesPerObject = 160
 )
 
 // body is a conversation's body, in buffers from the proxy's pool. The fold's
 // result points into them, so releaseRequest gives both back together.
 type body struct {
-	raw []byte // as it came
+	account *pool.Account
+	raw     []byte // as it came
 	// decoded is nil unless raw was compressed.
 	decoded []byte
 	// received counts the bytes read from the client, of an upload too.
@@ -40,9 +47,10 @@ func (b *body) plain() []byte {
 // sees it grow, and recognises the known messages while the rest arrives.
 func (x *exchange) receive() *fault {
 	x.openFold()
+	x.body.account = x.proxy.buffers.Open(x.callerName())
 	length := x.header.ContentLength()
 	if length > 0 {
-		x.body.raw = x.proxy.buffers.Advance(length)
+		x.body.raw = x.body.account.Advance(length)
 	}
 	encoding := contentCoding(x.header.ContentEncoding())
 	for x.client.unread {
@@ -53,15 +61,29 @@ func (x *exchange) receive() *fault {
 		if err != nil && !errors.Is(err, io.EOF) {
 			return x.unreadable(err)
 		}
-		if x.client.unread && encoding == "" {
+		if x.client.unread && encoding == "" && len(x.body.raw) < largeBody {
 			x.guard(func() { x.fold.request.Feed(x.body.raw) })
 		}
 	}
 	x.received = time.Now()
 	if encoding != "" {
-		return x.decode(encoding)
+		if f := x.decode(encoding); f != nil {
+			return f
+		}
+	}
+	plain := x.body.plain()
+	if len(plain) >= largeBody && !x.body.account.Reserve(bytesPerObject*bytes.Count(plain, []byte("{")), memoryPatience) {
+		return errBusy
 	}
 	return nil
+}
+
+// callerName tells whose share of the memory budget a request uses. Without tokens, keys tell callers apart.
+func (x *exchange) callerName() string {
+	if x.event.User != "" {
+		return x.event.User
+	}
+	return string(bytes.Join(x.keys(), nil))
 }
 
 func (x *exchange) hasBody() bool {
@@ -89,8 +111,9 @@ func (x *exchange) readInto(buf *[]byte, read func([]byte) (int, error), expecte
 	have := len(*buf)
 	if have == cap(*buf) {
 		size := max(2*have, firstBuffer)
-		if expected > have {
-			size = min(size, expected)
+		// Long strides leave little garbage, and a client that stalls early still holds little.
+		if expected > 0 {
+			size = min(32*max(have, 128), expected)
 		}
 		if f := x.resize(buf, size); f != nil {
 			return f, nil
@@ -111,11 +134,11 @@ func (x *exchange) resize(buf *[]byte, size int) *fault {
 	if cap(*buf) >= limit {
 		return x.tooLarge()
 	}
-	larger := x.proxy.buffers.Wait(min(size, limit), cap(x.body.raw)+cap(x.body.decoded), memoryPatience)
-	if larger == nil {
+	larger, ok := x.body.account.Grow(*buf, min(size, limit), memoryPatience)
+	if !ok {
 		return errBusy
 	}
-	*buf = x.proxy.buffers.Move(larger, *buf)
+	*buf = larger
 	return nil
 }
 
@@ -135,7 +158,10 @@ func (x *exchange) unreadable(err error) *fault {
 func (x *exchange) releaseRequest() {
 	x.guard(func() { x.fold.request.Close() })
 	x.fold = fold{}
-	x.proxy.buffers.Put(x.body.raw)
-	x.proxy.buffers.Put(x.body.decoded)
+	if account := x.body.account; account != nil {
+		account.Put(x.body.raw)
+		account.Put(x.body.decoded)
+		account.Close()
+	}
 	x.body = body{}
 }

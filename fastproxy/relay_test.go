@@ -18,7 +18,7 @@ func TestEachEventIsRelayedBeforeTheNextExists(t *testing.T) {
 	_, body := client.head()
 	equal(t, r.proxy.OpenStreams(), 1)
 	// The request's memory is free while the stream lasts.
-	eventually(t, "nothing is lent", func() bool { return r.proxy.buffers.Lent() == 0 })
+	eventually(t, "nothing is lent", func() bool { return r.proxy.buffers.Charged() == 0 })
 
 	for i := range 20 {
 		// Some servers send a chunk's last line break with the next chunk.
@@ -196,6 +196,26 @@ func TestMalformedRequestsAreRefusedAndClosed(t *testing.T) {
 	equal(t, len(upstream.all()), 0)
 }
 
+func TestAnUnknownVersionOfHTTPIsRefused(t *testing.T) {
+	upstream := &recorder{}
+	r := newRig(t, upstream)
+	for _, version := range []string{"HTTP/9.9", "HTTP/2.0", "HTTP/0.9"} {
+		client := r.dial().say(strings.Replace(rawPost(messagesPath, smallBody), "HTTP/1.1", version, 1))
+		equal(t, client.reply().status, http.StatusHTTPVersionNotSupported)
+		client.Close()
+	}
+	equal(t, len(upstream.all()), 0)
+}
+
+func TestAnHTTP10ClientGetsAStreamWithoutChunks(t *testing.T) {
+	r, upstream := rawRig(t)
+	client, server := r.call(upstream, strings.Replace(rawPost("/v1/files", "x"), "HTTP/1.1", "HTTP/1.0", 1))
+	server.say(streamHead + chunk("one, ") + chunk("two") + "0\r\n\r\n")
+	_, body, _ := strings.Cut(readAll(t, client.in), "\r\n\r\n")
+	equal(t, body, "one, two")
+	equal(t, r.event().Outcome, Passed)
+}
+
 func TestWebSockets(t *testing.T) {
 	const upgrade = " HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Key: k\r\n\r\n"
 	r, upstream := rawRig(t)
@@ -228,7 +248,7 @@ func TestAnUploadIsStreamedAndHasNoLimit(t *testing.T) {
 		client.say(piece)
 		expect(t, request.Body, piece)
 	}
-	equal(t, r.proxy.buffers.Lent() <= firstBuffer, true)
+	equal(t, r.proxy.buffers.Charged(), 0)
 	server.say(okReply)
 	equal(t, client.reply().body, "ok")
 	equal(t, r.event().BytesOut, pieces*len(piece))

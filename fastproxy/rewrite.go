@@ -2,6 +2,7 @@ package fastproxy
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 
 	"cliffproxy/codec"
@@ -81,11 +82,30 @@ func (x *exchange) rewrite() *fault {
 	}
 	x.refold(summarize.Pin{})
 
+	if x.cannotFitUncut() {
+		e.BytesOut = 0
+		return errTooLong.with("%v, which is more than cliff can compact and more than the model takes; go on in a new session, with `cliff handoff`", codec.ErrTooManyValues)
+	}
 	if x.proxy.config.Strict && e.Fold.OverBudget && x.fold.settings.Mode == summarize.On && e.Purpose == codec.Generate {
 		e.BytesOut = 0
 		return errOverBudget.with("about %d tokens remain, and the budget is %d; raise --threshold or drop --strict", e.Fold.SentTokens, e.Fold.Budget)
 	}
 	return nil
+}
+
+// cannotFitUncut reports whether a history that is past the engine's limit is
+// sure to overflow the model's window. To send it would only bring, after a long
+// upload, a refusal that does not name the cause.
+func (x *exchange) cannotFitUncut() bool {
+	const (
+		mostBytesPerToken = 8 // twice what any recorded session has
+		largestWindow     = 2_000_000
+	)
+	e := &x.event
+	if e.Reason != codec.ErrTooManyValues.Error() || x.fold.settings.Mode != summarize.On {
+		return false
+	}
+	return e.BytesIn/mostBytesPerToken > cmp.Or(e.Row.Window, largestWindow)
 }
 
 func reasonFor(err error) string {

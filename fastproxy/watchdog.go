@@ -1,6 +1,7 @@
 package fastproxy
 
 import (
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -67,10 +68,12 @@ func (p *Proxy) watchdog() {
 	sweeps := time.NewTicker(sweepInterval)
 	trims := time.NewTicker(time.Second)
 	stopping := p.stopping
+	p.limitMemory()
 	for {
 		select {
 		case <-trims.C:
 			p.buffers.Trim()
+			p.limitMemory()
 		case <-stopping:
 			stopping = nil
 			sweeps.Reset(stoppingSweepInterval)
@@ -87,6 +90,20 @@ func (p *Proxy) watchdog() {
 	}
 	for _, u := range p.upstreams {
 		u.Close()
+	}
+}
+
+// What the process needs beside the memory budget and the engine's store.
+const (
+	runtimeMemory    = 48 << 20
+	connectionMemory = 160 << 10
+)
+
+// limitMemory has the collector keep the process within the budget and those needs.
+func (p *Proxy) limitMemory() {
+	if p.config.LimitProcess {
+		clients, _ := p.listClients()
+		debug.SetMemoryLimit(int64(p.config.MemoryBudget + p.config.Engine.Stats().Bytes + runtimeMemory + len(clients)*connectionMemory))
 	}
 }
 

@@ -18,6 +18,8 @@ const (
 	reserve = 8 << 20
 	// A free buffer goes after this many calls to Trim.
 	surplusAge, reserveAge = 2, 120
+	// A buffer is charged twice, since parsing a history takes about its length again.
+	chargePerByte = 2
 )
 
 // Pool is safe for concurrent use. Unlike a sync.Pool it hands out the buffer
@@ -25,111 +27,171 @@ const (
 type Pool struct {
 	budget int
 
-	mu         sync.Mutex
-	lent, idle int // bytes
-	free       [bits.UintSize][]spare
-	trims      int
-	returned   chan struct{} // non-nil while someone waits; closed by Put
+	mu       sync.Mutex
+	charged  int
+	byCaller map[string]int
+	free     []spare // oldest first
+	idle     int     // bytes in free
+	trims    int
+	refunded chan struct{} // non-nil while someone waits; closed by a refund
 }
 
 type spare struct {
 	buf   []byte
-	since int
+	since int // the count of trims when it came back
 }
 
 // New returns a pool with a budget in bytes.
-func New(budget int) *Pool { return &Pool{budget: budget} }
+func New(budget int) *Pool { return &Pool{budget: budget, byCaller: map[string]int{}} }
 
-// class is the log2 of the capacity that serves n bytes.
-func class(n int) int { return bits.Len(uint(max(n, smallest) - 1)) }
+// Account is one request's share of a pool. Use it from one goroutine.
+type Account struct {
+	pool    *Pool
+	caller  string
+	charged int
+}
+
+// Open starts the account of one of a caller's requests.
+func (p *Pool) Open(caller string) *Account { return &Account{pool: p, caller: caller} }
+
+// capacity rounds a length up by a quarter at most, so that a growing session can use a buffer again.
+func capacity(n int) int {
+	n = max(n, smallest)
+	step := 1 << (bits.Len(uint(n)) - 3)
+	return (n + step - 1) / step * step
+}
 
 // Advance returns a buffer for n bytes that have only been announced, or nil.
 // Announcements get half of the budget, so that clients which send nothing
 // cannot use it up.
-func (p *Pool) Advance(n int) []byte {
-	c := class(n)
+func (a *Account) Advance(n int) []byte {
+	p := a.pool
+	size := capacity(n)
 	p.mu.Lock()
-	if p.lent+1<<c > p.budget/2 {
-		p.mu.Unlock()
+	fits := p.charged+chargePerByte*size <= p.budget/2
+	if fits {
+		a.charge(chargePerByte * size)
+	}
+	p.mu.Unlock()
+	if !fits {
 		return nil
 	}
-	return p.lendAndUnlock(c)
+	return p.take(size)
 }
 
-// Wait returns a buffer for n bytes once the budget allows, or nil after
-// patience. The caller holds own bytes already; if nobody else holds any, it
-// is served whatever the budget, since waiting could not help.
-func (p *Pool) Wait(n, own int, patience time.Duration) []byte {
-	c := class(n)
-	var expired <-chan time.Time
-	for {
-		p.mu.Lock()
-		if p.lent+1<<c <= p.budget || p.lent == own {
-			return p.lendAndUnlock(c)
-		}
-		if p.returned == nil {
-			p.returned = make(chan struct{})
-		}
-		returned := p.returned
-		p.mu.Unlock()
+// Grow moves a buffer, or nil, to one that holds n bytes, once the budget allows.
+// After patience it gives up, and returns the buffer as it was.
+func (a *Account) Grow(buf []byte, n int, patience time.Duration) (_ []byte, ok bool) {
+	size := capacity(n)
+	if !a.Reserve(chargePerByte*size, patience) {
+		return buf, false
+	}
+	larger := append(a.pool.take(size), buf...)
+	a.Put(buf)
+	return larger, true
+}
 
-		if expired == nil {
-			expired = time.After(patience)
+// Reserve charges the account for n bytes until Close, once the budget allows.
+// It reports false after patience.
+func (a *Account) Reserve(n int, patience time.Duration) bool {
+	deadline := time.Now().Add(patience)
+	for {
+		refunded := a.tryCharge(n)
+		if refunded == nil {
+			return true
 		}
 		select {
-		case <-returned:
-		case <-expired:
-			return nil
+		case <-refunded:
+		case <-time.After(time.Until(deadline)):
+			return false
 		}
 	}
 }
 
-func (p *Pool) lendAndUnlock(c int) []byte {
-	p.lent += 1 << c
-	last := len(p.free[c]) - 1
-	if last < 0 {
-		p.mu.Unlock()
-		return make([]byte, 0, 1<<c)
+// tryCharge charges the account, or returns a channel that says when to try again.
+func (a *Account) tryCharge(n int) <-chan struct{} {
+	p := a.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	limit := p.budget
+	// The last quarter is for callers with no other request, so that no caller can shut the others out.
+	if p.byCaller[a.caller] > a.charged {
+		limit -= p.budget / 4
 	}
-	buf := p.free[c][last].buf
-	p.free[c] = slices.Delete(p.free[c], last, last+1)
-	p.idle -= 1 << c
-	p.mu.Unlock()
-	return buf
+	// A lone request is served whatever its size, since waiting could not help.
+	if p.charged+n <= limit || p.charged == a.charged {
+		a.charge(n)
+		return nil
+	}
+	if p.refunded == nil {
+		p.refunded = make(chan struct{})
+	}
+	return p.refunded
+}
+
+// charge refunds if n is negative. The pool's lock must be held.
+func (a *Account) charge(n int) {
+	p := a.pool
+	a.charged += n
+	p.charged += n
+	p.byCaller[a.caller] += n
+	if p.byCaller[a.caller] == 0 {
+		delete(p.byCaller, a.caller)
+	}
+	if n < 0 && p.refunded != nil {
+		close(p.refunded)
+		p.refunded = nil
+	}
+	// Free buffers take memory too.
+	for p.idle > 0 && p.charged+p.idle > p.budget {
+		p.remove(0)
+	}
 }
 
 // Put takes back a buffer, or ignores nil.
-func (p *Pool) Put(buf []byte) {
+func (a *Account) Put(buf []byte) {
 	if buf == nil {
 		return
 	}
+	p := a.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.lent -= cap(buf)
-	if p.lent+p.idle+cap(buf) <= p.budget {
-		c := class(cap(buf))
-		p.free[c] = append(p.free[c], spare{buf[:0], p.trims})
-		p.idle += cap(buf)
-	}
-	if p.returned != nil {
-		close(p.returned)
-		p.returned = nil
-	}
+	p.free = append(p.free, spare{buf[:0], p.trims})
+	p.idle += cap(buf)
+	a.charge(-chargePerByte * cap(buf))
 }
 
-// Move copies a buffer's bytes to a larger one, takes the old one back and
-// returns the new.
-func (p *Pool) Move(to, from []byte) []byte {
-	to = append(to, from...)
-	p.Put(from)
-	return to
+// Close refunds all that the account is still charged.
+func (a *Account) Close() {
+	a.pool.mu.Lock()
+	defer a.pool.mu.Unlock()
+	a.charge(-a.charged)
 }
 
-// Lent is the capacity of all buffers that are out.
-func (p *Pool) Lent() int {
+// take returns an empty buffer of just this capacity.
+func (p *Pool) take(size int) []byte {
+	p.mu.Lock()
+	for i, s := range slices.Backward(p.free) {
+		if cap(s.buf) == size {
+			p.remove(i)
+			p.mu.Unlock()
+			return s.buf
+		}
+	}
+	p.mu.Unlock()
+	return make([]byte, 0, size)
+}
+
+func (p *Pool) remove(i int) {
+	p.idle -= cap(p.free[i].buf)
+	p.free = slices.Delete(p.free, i, i+1)
+}
+
+// Charged is how much of the budget is in use.
+func (p *Pool) Charged() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.lent
+	return p.charged
 }
 
 // Trim drops the buffers that have lain unused. Call it once a second.
@@ -137,20 +199,18 @@ func (p *Pool) Trim() {
 	p.mu.Lock()
 	p.trims++
 	before := p.idle
-	for c := len(p.free) - 1; c >= 0; c-- {
-		p.free[c] = slices.DeleteFunc(p.free[c], func(s spare) bool {
-			age := p.trims - s.since
-			unused := age >= reserveAge || age >= surplusAge && p.idle > reserve
-			if unused {
-				p.idle -= cap(s.buf)
-			}
-			return unused
-		})
+	for len(p.free) > 0 {
+		age := p.trims - p.free[0].since
+		unused := age >= reserveAge || age >= surplusAge && p.idle > reserve
+		if !unused {
+			break
+		}
+		p.remove(0)
 	}
 	dropped := before - p.idle
 	p.mu.Unlock()
 
-	// The proxy makes so little garbage that no collection would come by itself.
+	// A proxy that has gone quiet makes no garbage, so no collection would come by itself.
 	if dropped >= reserve/2 {
 		debug.FreeOSMemory()
 	}

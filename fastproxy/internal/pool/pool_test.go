@@ -7,31 +7,39 @@ import (
 
 func TestTheBudget(t *testing.T) {
 	const budget = 1 << 20
+	const half = budget / 2 / chargePerByte
 	p := New(budget)
-	announced := p.Advance(budget / 2)
-	if announced == nil || p.Advance(1) != nil {
+	one := p.Open("one")
+	announced := one.Advance(half)
+	if announced == nil || p.Open("another").Advance(1) != nil {
 		t.Fatal("announcements do not get just half of the budget")
 	}
-	proven := p.Wait(budget/2, 0, 0)
-	if proven == nil || p.Wait(1, 0, time.Millisecond) != nil {
+	another := p.Open("another")
+	proven, ok := another.Grow(nil, half, 0)
+	if !ok || p.Open("a third").Reserve(1, time.Millisecond) {
 		t.Fatal("bodies do not get just the whole budget")
 	}
 
-	go p.Put(announced)
+	go one.Put(announced)
 	// Once the other has gone, a lone request is served whatever its size.
-	if larger := p.Wait(2*budget, cap(proven), time.Minute); cap(larger) != 2*budget {
-		t.Fatalf("got %d bytes", cap(larger))
+	if larger, _ := another.Grow(append(proven, 'x'), 2*budget, time.Minute); cap(larger) != 2*budget || string(larger) != "x" {
+		t.Fatalf("got %q in %d bytes", larger, cap(larger))
+	}
+	another.Close()
+	if p.Charged() != 0 || len(p.byCaller) != 0 || p.idle > budget {
+		t.Errorf("%d bytes are charged to %d callers, and %d kept", p.Charged(), len(p.byCaller), p.idle)
 	}
 }
 
 func TestUnusedBuffersGo(t *testing.T) {
 	p := New(1 << 30)
+	account := p.Open("")
 	var burst [][]byte
 	for range 4 * reserve >> 20 {
-		burst = append(burst, p.Advance(1<<20))
+		burst = append(burst, account.Advance(1<<20))
 	}
 	for _, buf := range burst {
-		p.Put(buf)
+		account.Put(buf)
 	}
 	for trims := 1; trims <= reserveAge; trims++ {
 		p.Trim()

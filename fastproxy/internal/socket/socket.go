@@ -15,6 +15,13 @@ func HungUp(conn net.Conn) bool { return poll(conn)&(peerClosed|unix.POLLHUP|uni
 // Quiet reports whether the connection is open, with nothing to read.
 func Quiet(conn net.Conn) bool { return poll(conn) == 0 }
 
+// WasReset reports whether the peer has reset the connection since the last read or write.
+func WasReset(conn net.Conn) bool {
+	var pending int
+	control(conn, func(fd uintptr) { pending, _ = unix.GetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_ERROR) })
+	return syscall.Errno(pending) == unix.ECONNRESET || syscall.Errno(pending) == unix.EPIPE
+}
+
 func poll(conn net.Conn) int16 {
 	fds := []unix.PollFd{{Events: unix.POLLIN | peerClosed}}
 	control(conn, func(fd uintptr) {

@@ -55,6 +55,8 @@ type Conn struct {
 	sending atomic.Bool
 	early   chan error
 	heard   bool // ReadReply has been called since Send
+	// closedInOrder is set if a close, and not a reset, came in place of a reply.
+	closedInOrder bool
 
 	body     io.Reader
 	left     int  // bytes of a body of known length that are still to come
@@ -81,7 +83,26 @@ func (c *Conn) Release() {
 }
 
 // alive reports whether a kept connection can take another request.
-func (c *Conn) alive() bool { return c.ctx.Err() == nil && socket.Quiet(c.socket) }
+func (c *Conn) alive() bool {
+	if c.ctx.Err() != nil || !socket.Quiet(c.socket) {
+		return false
+	}
+	// A TLS close_notify that came with the last reply has left the kernel's buffer already.
+	return c.Conn == c.socket || !c.Await(time.Now())
+}
+
+// ClosedBeforeReading reports, after ErrNoReply, whether the upstream had closed
+// the connection with the request still unread. Its kernel then follows the
+// orderly close with a reset, which it never does for a request that was read.
+func (c *Conn) ClosedBeforeReading() bool {
+	const patience = 250 * time.Millisecond // a long round trip
+	for deadline := time.Now().Add(patience); c.closedInOrder && time.Now().Before(deadline); time.Sleep(patience / 50) {
+		if socket.WasReset(c.socket) {
+			return true
+		}
+	}
+	return false
+}
 
 // recordWriters gather the small parts of a body into whole TLS records.
 var recordWriters = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 16<<10) }}
@@ -136,6 +157,7 @@ func (c *Conn) ReadReply() error {
 
 func (c *Conn) readHead() error {
 	if _, err := c.in.Peek(1); err != nil {
+		c.closedInOrder = errors.Is(err, io.EOF)
 		return ErrNoReply
 	}
 	err := c.Reply.Read(c.in)

@@ -3,6 +3,7 @@ package serve
 import (
 	"context"
 	"net"
+	"os"
 
 	"cliffproxy/cmd/cliff/internal/instance"
 	"cliffproxy/cmd/cliff/internal/settings"
@@ -43,6 +44,7 @@ func Build(l *settings.Loaded, inst *instance.Instance, kind instance.Kind, log 
 		return nil, err
 	}
 	config.Log = log.Logger
+	config.LimitProcess = os.Getenv("GOMEMLIMIT") == ""
 
 	options := monitor.Options{
 		Identity:        pages.Identity{Version: version.String(), Name: inst.Label(), Upstreams: config.Upstreams, Settings: l.Public()},

@@ -26,7 +26,6 @@ type Figure struct {
 	Low  float64  `json:"low"`
 	High float64  `json:"high"`
 	Must *float64 `json:"must,omitempty"`
-	Aim  *float64 `json:"aim,omitempty"`
 	// AtLeast is set where more is better.
 	AtLeast bool `json:"at_least,omitempty"`
 	// Timed is set on a plain time, which follows the machine's load.
@@ -58,18 +57,17 @@ func (f Figure) Bar(must float64) Figure {
 	return f
 }
 
-// Bars sets what the figure must reach, and what it aims for.
-func (f Figure) Bars(must, aim float64) Figure {
-	f.Aim = &aim
-	return f.Bar(must)
-}
-
-func (f Figure) clears(bar *float64) bool {
-	return bar != nil && (f.AtLeast && f.Score >= *bar || !f.AtLeast && f.Score <= *bar)
-}
-
 // Missed reports whether the figure falls short of what it must reach.
-func (f Figure) Missed() bool { return f.Must != nil && !f.clears(f.Must) }
+func (f Figure) Missed() bool {
+	if f.Must == nil {
+		return false
+	}
+	met := f.Score <= *f.Must
+	if f.AtLeast {
+		met = f.Score >= *f.Must
+	}
+	return !met
+}
 
 // Median takes rounds that each hold the same figures, and returns the
 // middle one of each, with the spread of all.

@@ -10,7 +10,7 @@ import (
 func rounds(atLeast bool, ratios ...float64) []figure.Figure {
 	var all [][]figure.Figure
 	for _, ratio := range ratios {
-		f := figure.Of("added", "µs", 200*ratio).Over("nginx", 200).Bars(1, 0.7)
+		f := figure.Of("added", "µs", 200*ratio).Over("nginx", 200).Bar(1)
 		f.AtLeast = atLeast
 		all = append(all, []figure.Figure{f})
 	}
@@ -19,10 +19,10 @@ func rounds(atLeast bool, ratios ...float64) []figure.Figure {
 
 func TestTheTableJudgesTheMedianRound(t *testing.T) {
 	for want, figures := range map[string][]figure.Figure{
-		"added 120 µs 200 µs nginx 0.6 (0.5 to 2) ≤ 1 ≤ 0.7 aim":      rounds(false, 2, 0.5, 0.6),
-		"added 180 µs 200 µs nginx 0.9 ≤ 1 ≤ 0.7 met":                 rounds(false, 0.9),
-		"added 220 µs 200 µs nginx 1.1 (0.5 to 2) ≤ 1 ≤ 0.7 MISSED":   rounds(false, 1.1, 2, 0.5),
-		"added 180 µs 200 µs nginx 0.9 (0.8 to 1.5) ≥ 1 ≥ 0.7 MISSED": rounds(true, 0.9, 1.5, 0.8),
+		"added 120 µs 200 µs nginx 0.6 (0.5 to 2) ≤ 1 met":      rounds(false, 2, 0.5, 0.6),
+		"added 180 µs 200 µs nginx 0.9 ≤ 1 met":                 rounds(false, 0.9),
+		"added 220 µs 200 µs nginx 1.1 (0.5 to 2) ≤ 1 MISSED":   rounds(false, 1.1, 2, 0.5),
+		"added 180 µs 200 µs nginx 0.9 (0.8 to 1.5) ≥ 1 MISSED": rounds(true, 0.9, 1.5, 0.8),
 	} {
 		var table strings.Builder
 		figure.Print(&table, figures)

@@ -20,9 +20,9 @@ func Print(w io.Writer, figures []Figure) {
 		}
 	}
 	names := slices.Sorted(maps.Keys(peers))
-	rows := [][]string{append([]string{"", "cliff", "baseline", "ratio (rounds)", "must", "aim", ""}, names...)}
+	rows := [][]string{append([]string{"", "cliff", "baseline", "ratio (rounds)", "must", ""}, names...)}
 	for _, f := range figures {
-		row := []string{f.Name, f.amount(f.Value), "", "", f.bar(f.Must), f.bar(f.Aim), f.verdict()}
+		row := []string{f.Name, f.amount(f.Value), "", "", f.bar(f.Must), f.verdict()}
 		if f.Against != "" {
 			row[2] = f.amount(f.Base) + " " + f.Against
 			row[3] = f.scoreWithSpread()
@@ -86,8 +86,6 @@ func (f Figure) verdict() string {
 	switch {
 	case f.Missed():
 		return "MISSED"
-	case f.clears(f.Aim):
-		return "aim"
 	case f.Must != nil:
 		return "met"
 	}

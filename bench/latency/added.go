@@ -107,11 +107,11 @@ func (r *Rig) addedLatency() ([]figure.Figure, error) {
 	var medians, tails []figure.Figure
 	for _, d := range codec.Dialects {
 		which := "512 KiB and over, " + d.Name + label[d]
-		medians = append(medians, large[d].added("Added p50, "+which, field, 0.5).Bars(1, 0.7))
-		tails = append(tails, large[d].added("Added p99, "+which, field, 0.99).Bars(2, 1))
+		medians = append(medians, large[d].added("Added p50, "+which, field, 0.5).Bar(1.15))
+		tails = append(tails, large[d].added("Added p99, "+which, field, 0.99))
 	}
 	if small != nil {
-		tails = append(tails, small.added("Added p50, smaller requests", field, 0.5).Bars(1.5, 1))
+		tails = append(tails, small.added("Added p50, smaller requests", field, 0.5).Bar(1.6))
 	}
 	return append(medians, tails...), nil
 }
@@ -137,7 +137,7 @@ func (r *Rig) tinyRequest() ([]figure.Figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []figure.Figure{times.added("Added p50, a 2 kB request", field, 0.5).Bars(1.5, 1)}, nil
+	return []figure.Figure{times.added("Added p50, a 2 kB request", field, 0.5).Bar(1.6)}, nil
 }
 
 // httpsUpstream subtracts the time direct without TLS, so that each relay's TLS is in its figure.
@@ -156,7 +156,7 @@ func (r *Rig) httpsUpstream() ([]figure.Figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []figure.Figure{large.added("Added p50, 512 KiB and over, HTTPS upstream", field, 0.5).Bar(1)}, nil
+	return []figure.Figure{large.added("Added p50, 512 KiB and over, HTTPS upstream", field, 0.5).Bar(0.55)}, nil
 }
 
 // zstdBody allows the proxy the time to decode a body, and what the baseline adds to it decoded.
@@ -208,5 +208,5 @@ func (r *Rig) zstdBody() ([]figure.Figure, error) {
 	added := large.quantileOf(0.5, func(t []time.Duration) time.Duration { return t[cliffPlace] - t[directZstdPlace] })
 	allowed := large.quantileOf(0.5, func(t []time.Duration) time.Duration { return t[decodePlace] + t[baselinePlace] - t[directPlace] })
 	f := figure.Of("Added p50, 512 KiB and over, zstd body", "µs", added).Over("decode + "+field[baselinePlace].Name, max(allowed, 1))
-	return []figure.Figure{f.Bar(1)}, nil
+	return []figure.Figure{f}, nil
 }

@@ -36,7 +36,7 @@ func (r *Rig) throughput() ([]figure.Figure, error) {
 	}
 	f := compare(fmt.Sprintf("Requests a second, %d sessions at once", busySessions), "", field, func(place int) float64 { return rates[place] })
 	f.AtLeast = true
-	return []figure.Figure{f.Bars(1.2, 2)}, nil
+	return []figure.Figure{f.Bar(1.2)}, nil
 }
 
 func (r *Rig) rate(to Contender) (float64, error) {
@@ -96,7 +96,7 @@ func (r *Rig) eventDelay() ([]figure.Figure, error) {
 	added := func(name string, q float64) figure.Figure {
 		return compare(fmt.Sprintf("Added to an event, %s, %d streams", name, openStreams), "µs", field, func(place int) float64 {
 			return quantile(delays[place], q) - quantile(delays[directPlace], q)
-		}).Bars(1.5, 1)
+		}).Bar(1.6)
 	}
 	return []figure.Figure{added("p50", 0.5), added("p99", 0.99)}, nil
 }

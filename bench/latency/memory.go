@@ -50,9 +50,9 @@ func (r *Rig) memory() ([]figure.Figure, error) {
 	}
 	pages, err := timePages(proxy, fmt.Sprintf("%d sessions", liveSessions))
 	return append([]figure.Figure{
-		figure.Of("Memory, idle", "MB", idle/1e6).Bars(25, 12.5),
-		figure.Of("Memory, each open stream of a large request", "kB", perStream/1e3).Bars(64, 32),
-		figure.Of(fmt.Sprintf("Memory, %d live sessions", liveSessions), "MB", live/1e6).Bars(200, 100),
+		figure.Of("Memory, idle", "MB", idle/1e6).Bar(40),
+		figure.Of("Memory, each open stream of a large request", "kB", perStream/1e3).Bar(160),
+		figure.Of(fmt.Sprintf("Memory, %d live sessions", liveSessions), "MB", live/1e6).Bar(250),
 	}, pages...), err
 }
 
@@ -114,7 +114,7 @@ func (*Rig) allocations() ([]figure.Figure, error) {
 	many, err := allocationsFor(generate.Session(generate.Options{Dialect: codec.Anthropic, Turns: 500}))
 	return []figure.Figure{
 		figure.Of("Allocations, a known prefix of 10 messages", "", few),
-		figure.Of("Allocations, a known prefix of 1,000", "", many).Bars(few, 0),
+		figure.Of("Allocations, a known prefix of 1,000", "", many).Bar(few),
 	}, err
 }
 

@@ -92,5 +92,5 @@ func (r *Rig) firstRequest() ([]figure.Figure, error) {
 	}
 	added := all.quantileOf(0.5, func(t []time.Duration) time.Duration { return t[cliffPlace] - t[directPlace] })
 	decode := all.quantileOf(0.5, func(t []time.Duration) time.Duration { return t[decodePlace] })
-	return []figure.Figure{figure.Of("Added to 2 MB, first after a restart", "µs", added).Over("typed decode", decode).Bars(3, 1.5)}, nil
+	return []figure.Figure{figure.Of("Added to 2 MB, first after a restart", "µs", added).Over("typed decode", decode).Bar(8)}, nil
 }

@@ -144,6 +144,8 @@ var cline = agent{
 	name:    "Cline",
 	program: "@cline/cli-linux-" + npmArch() + "/bin/cline",
 	command: []string{"cline", "--act", "--auto-approve=true"},
+	// It would otherwise leave a daemon running.
+	env: map[string]string{"CLINE_SESSION_BACKEND_MODE": "local"},
 	point: func(h *cliffbin.Home, root string) {
 		h.Write(".cline/data/settings/providers.json", fmt.Sprintf(`{"version": 1, "lastUsedProvider": "anthropic", "providers": {"anthropic": {
 			"settings": {"provider": "anthropic", "apiKey": "sk-ant-made-up", "baseUrl": "%s/v1"},

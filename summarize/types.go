@@ -1,6 +1,9 @@
 package summarize
 
 import (
+	"path"
+
+	"cliffproxy/summarize/internal/agents"
 	"cliffproxy/summarize/internal/fold"
 	"cliffproxy/summarize/internal/settings"
 	"cliffproxy/summarize/internal/trie"
@@ -59,3 +62,12 @@ const (
 
 // Defaults returns the settings of a user who has changed nothing.
 func Defaults() Settings { return settings.Defaults() }
+
+// CheckToolKind reports what is wrong with an entry of Settings.ToolKinds, if anything is.
+func CheckToolKind(pattern, kind string) error {
+	if _, err := path.Match(pattern, ""); err != nil {
+		return err
+	}
+	_, err := agents.ParseKind(kind)
+	return err
+}

@@ -26,9 +26,10 @@ func (w *Writer) layOut(p *picker, headRole codec.Role, end int) *Summary {
 	l := &layout{Writer: w, lastRole: headRole}
 	timeline := p.timeline
 	// The server ignores all before its own summary, so ours starts after that.
-	if len(timeline) > 0 && timeline[0].kind == serverSummary {
-		l.addEntry(p, &timeline[0])
-		timeline = timeline[1:]
+	for i := range slices.IndexFunc(timeline, func(e entry) bool { return e.kind == serverSummary }) + 1 {
+		if timeline[i].kind.isState() {
+			l.addEntry(p, &timeline[i])
+		}
 	}
 	l.text.WriteString(intro)
 	if w.Recall {

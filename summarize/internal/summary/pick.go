@@ -117,7 +117,9 @@ func (p *picker) dropReplaced() {
 	var kept []entry
 	for _, e := range slices.Backward(p.timeline) {
 		e.picked = false
-		replaced := e.key != "" && seen[e.key]
+		// The server ignores what is before its own summary, so only the tools and settings are carried from there.
+		ignored := seen[serverSummaryKey] && e.kind != stateMessage && (e.needsCarrying() || e.kind.isState())
+		replaced := ignored || e.key != "" && seen[e.key]
 		seen[e.key] = true
 		if last := len(kept) - 1; last >= 0 && isRepeat(&e, &kept[last]) {
 			kept[last].repeats += e.repeats + 1

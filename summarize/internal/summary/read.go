@@ -96,11 +96,7 @@ func (r *reader) readState(m *codec.Message) (done bool) {
 	}
 	switch {
 	case m.Compaction:
-		// The server ignores all before its own summary.
-		r.timeline = nil
-		r.textCall = nil
-		clear(r.calls)
-		r.add(entry{kind: serverSummary})
+		r.add(entry{kind: serverSummary, key: serverSummaryKey})
 		return m.Carry != codec.CarryTurn
 	case m.Carry == codec.CarryTurn:
 		r.add(entry{kind: stateTurn})
@@ -203,6 +199,8 @@ func (r *reader) entryFor(part agents.Part, whole string) (e entry, found bool) 
 	}
 	return e, true
 }
+
+const serverSummaryKey = "server summary"
 
 const planLabel = "[plan that the user approved]"
 

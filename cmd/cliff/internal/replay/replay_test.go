@@ -202,7 +202,7 @@ func TestShowPrintsWhatWouldHaveBeenSent(t *testing.T) {
 	if !slices.Equal(hashes([]byte(show(turn, "--json"))), hashes(want)) {
 		t.Error("--show --json differs from what the replay sent")
 	}
-	cliffbin.Contains(t, show(turn), fmt.Sprintf("Turn %d of", turn), "1 compaction.", "cliff-recall", "\n[result]\n")
+	cliffbin.Contains(t, show(turn), fmt.Sprintf("Turn %d of", turn), "1 compaction.", "[End of the summary.]", "\n[result]\n")
 	cliffbin.Contains(t, show(turn-1), "0 compactions")
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"cliffproxy/cmd/cliff/internal/textfile"
 	"cliffproxy/fastproxy/monitor/pages"
+	"cliffproxy/summarize"
 )
 
 // fileFormat is the newest value of the version key that this release reads.
@@ -67,6 +68,8 @@ func (l *Loaded) takeTop(top section, path string) error {
 			return l.takeUpstreams(value, path)
 		case "overflow-patterns":
 			return l.takeOverflowPatterns(value, path)
+		case "tools":
+			return l.takeTools(value, path)
 		case "models":
 			models = value // they build on all the other keys
 			return nil
@@ -153,6 +156,23 @@ func (l *Loaded) takeOverflowPatterns(value any, path string) (err error) {
 
 func (l *Loaded) show(name, value, path string) {
 	l.fileOnly = append(l.fileOnly, pages.Setting{Name: name, Value: value, Origin: "file " + path})
+}
+
+func (l *Loaded) takeTools(value any, path string) error {
+	tools, ok := value.(section)
+	if !ok {
+		return errors.New(`expected a table of name = "kind"`)
+	}
+	l.ToolKinds = map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(tools)) {
+		kind := fmt.Sprint(tools[name])
+		if err := summarize.CheckToolKind(name, kind); err != nil {
+			return fmt.Errorf("%q: %w", name, err)
+		}
+		l.ToolKinds[name] = kind
+		l.show("tools."+name, kind, path)
+	}
+	return nil
 }
 
 func (l *Loaded) takeUpstreams(value any, path string) error {

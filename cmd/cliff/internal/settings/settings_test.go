@@ -59,7 +59,7 @@ func TestEveryFieldOfTheFoldHasAFlag(t *testing.T) {
 		t.Errorf("got %+v, want %+v", have, want)
 	}
 	for field, value := range reflect.ValueOf(want).Fields() {
-		if value.IsZero() {
+		if onlyInTheFile := field.Name == "ToolKinds"; value.IsZero() && !onlyInTheFile {
 			t.Errorf("no flag sets %s", field.Name)
 		}
 	}
@@ -86,6 +86,17 @@ func TestListsInTheFile(t *testing.T) {
 	}
 	if own := l.PerModel[0].Settings; own.Skip != 0 || !reflect.DeepEqual(own.KeepTools, []string{"d"}) {
 		t.Errorf("the entry gave %+v", own)
+	}
+}
+
+func TestToolKindsInTheFile(t *testing.T) {
+	l := load(t, "[tools]\n'run_*' = 'Shell'\npeek = 'read'\n[[models]]\nmatch = 'm'\nthreshold = 9000")
+	want := map[string]string{"run_*": "Shell", "peek": "read"}
+	if !reflect.DeepEqual(l.Summarize().ToolKinds, want) || !reflect.DeepEqual(l.PerModel[0].Settings.ToolKinds, want) {
+		t.Errorf("got %v, and %v for the model", l.ToolKinds, l.PerModel[0].Settings.ToolKinds)
+	}
+	if err := l.takeTools(section{"peek": "reader"}, "config.toml"); err == nil || !strings.Contains(err.Error(), "shell") {
+		t.Errorf("a kind that does not exist gave %v", err)
 	}
 }
 

@@ -23,9 +23,8 @@ const maxNameBytes = 128
 
 // Options is what New needs.
 type Options struct {
-	Identity pages.Identity
-	Engine   *summarize.Engine
-	// LedgerPath is empty to keep no ledger.
+	Identity   pages.Identity
+	Engine     *summarize.Engine
 	LedgerPath string
 	// TokensPath is empty to admit every caller.
 	TokensPath string
@@ -53,7 +52,7 @@ func New(o Options) (*Monitor, error) {
 	if o.Log == nil {
 		o.Log = slog.New(slog.DiscardHandler)
 	}
-	m := &Monitor{openStreams: func() int { return 0 }}
+	m := &Monitor{ledger: ledger.NewWriter(o.LedgerPath, o.Log), openStreams: func() int { return 0 }}
 	if o.TokensPath != "" {
 		gate, err := tokens.Open(o.TokensPath, o.Exposed, o.Log)
 		if err != nil {
@@ -63,11 +62,6 @@ func New(o Options) (*Monitor, error) {
 	} else if o.Exposed {
 		return nil, tokens.ErrNoTokens
 	}
-	var history *ledger.Follower
-	if o.LedgerPath != "" {
-		m.ledger = ledger.NewWriter(o.LedgerPath, o.Log)
-		history = ledger.NewFollower(o.LedgerPath)
-	}
 	openStreams := func() int { return m.openStreams() }
 	m.metrics = metrics.New(metrics.Sources{
 		Version: o.Identity.Version, OpenStreams: openStreams, Trie: o.Engine.Stats,
@@ -75,7 +69,7 @@ func New(o Options) (*Monitor, error) {
 	})
 	m.site = pages.New(pages.Sources{
 		Identity: o.Identity, Board: &m.board, Metrics: m.metrics, OpenStreams: openStreams,
-		History: history, Ledger: m.ledger, Auth: m.auth,
+		History: ledger.NewFollower(o.LedgerPath), Ledger: m.ledger, Auth: m.auth,
 	})
 	return m, nil
 }
@@ -102,7 +96,7 @@ func (m *Monitor) Observe(event *fastproxy.Event) {
 	m.metrics.Record(e, &figures)
 	conversation := e.Dialect != nil && !turnedAway(e)
 	m.board.Record(e, &figures, conversation)
-	if conversation && m.ledger != nil {
+	if conversation {
 		m.ledger.Append(e, &figures)
 	}
 }
@@ -132,8 +126,4 @@ func (m *Monitor) Sessions() []live.Session {
 }
 
 // Close writes the ledger's last rows. Call it after the proxy has shut down.
-func (m *Monitor) Close() {
-	if m.ledger != nil {
-		m.ledger.Close()
-	}
-}
+func (m *Monitor) Close() { m.ledger.Close() }

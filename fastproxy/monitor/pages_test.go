@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -132,7 +133,7 @@ func TestFeedsEndAtShutdown(t *testing.T) {
 
 func TestAReaderThatStopsHoldsUpNobody(t *testing.T) {
 	o := options(t)
-	o.LedgerPath = ""
+	o.LedgerPath = os.DevNull
 	s := serve(t, o)
 	// The first update alone is then more than a connection's buffers take.
 	for i := range live.MaxSessions * 128 {

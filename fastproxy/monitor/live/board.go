@@ -4,7 +4,7 @@
 package live
 
 import (
-	"container/list"
+	"slices"
 	"sync"
 	"time"
 
@@ -48,13 +48,12 @@ type Update struct {
 
 // Board is safe for concurrent use. The zero Board is empty.
 type Board struct {
-	mu       sync.Mutex
-	version  uint64 // counts requests
-	recent   [maxRequests]Request
-	order    list.List // of *track, most recently active first
-	sessions map[sessionKey]*list.Element
-	total    savings.Figures
-	users    map[string]*savings.Figures
+	mu      sync.Mutex
+	version uint64 // counts requests
+	recent  [maxRequests]Request
+	tracks  []*track // the most recently active first
+	total   savings.Figures
+	users   map[string]*savings.Figures
 }
 
 // Record takes note of a request. Only a conversation has a session.
@@ -76,7 +75,7 @@ func (b *Board) Record(e *fastproxy.Event, f *savings.Figures, conversation bool
 		return
 	}
 	if b.users == nil {
-		b.users, b.sessions = map[string]*savings.Figures{}, map[sessionKey]*list.Element{}
+		b.users = map[string]*savings.Figures{}
 	}
 	if b.users[e.User] == nil {
 		b.users[e.User] = new(savings.Figures)
@@ -90,24 +89,19 @@ func (b *Board) Record(e *fastproxy.Event, f *savings.Figures, conversation bool
 
 // track finds the request's session or starts it, and moves it to the front.
 func (b *Board) track(e *fastproxy.Event) *track {
-	key := sessionKey{e.User, e.Session, e.Agent}
-	element := b.sessions[key]
-	if element == nil {
-		if len(b.sessions) < MaxSessions {
-			b.order.PushBack(new(track))
-		} else {
-			delete(b.sessions, b.order.Back().Value.(*track).key())
-		}
-		element = b.order.Back()
-		t := element.Value.(*track)
-		*t = track{stride: 1, filled: 1, Session: Session{
-			ID: b.version, User: e.User, Session: e.Session, Agent: e.Agent, Model: e.Model,
-			Started: e.Start, Points: t.Points[:0],
-		}}
-		b.sessions[key] = element
+	i := slices.IndexFunc(b.tracks, func(t *track) bool {
+		return t.Session.Session == e.Session && t.Agent == e.Agent && t.User == e.User
+	})
+	var t *track
+	if i >= 0 {
+		t = b.tracks[i]
+		b.tracks = slices.Delete(b.tracks, i, i+1)
+	} else {
+		session := Session{ID: b.version, User: e.User, Session: e.Session, Agent: e.Agent, Model: e.Model, Started: e.Start}
+		t = &track{Session: session, stride: 1, filled: 1}
 	}
-	b.order.MoveToFront(element)
-	return element.Value.(*track)
+	b.tracks = slices.Insert(b.tracks[:min(len(b.tracks), MaxSessions-1)], 0, t)
+	return t
 }
 
 // Sees reports whether a caller may see what a user did.
@@ -119,12 +113,8 @@ func (b *Board) Since(caller fastproxy.Caller, version uint64) Update {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	u := Update{Totals: b.totals(caller), Sessions: []Session{}, Version: b.version}
-	for element := b.order.Front(); element != nil; element = element.Next() {
-		t := element.Value.(*track)
-		if t.version <= version {
-			break
-		}
-		if Sees(caller, t.User) {
+	for _, t := range b.tracks {
+		if t.version > version && Sees(caller, t.User) {
 			u.Sessions = append(u.Sessions, t.snapshot(true))
 		}
 	}
@@ -142,8 +132,8 @@ func (b *Board) Sessions(caller fastproxy.Caller, name string) []Session {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	sessions := []Session{}
-	for element := b.order.Front(); element != nil; element = element.Next() {
-		if t := element.Value.(*track); Sees(caller, t.User) && (name == "" || name == t.Session.Session) {
+	for _, t := range b.tracks {
+		if Sees(caller, t.User) && (name == "" || name == t.Session.Session) {
 			sessions = append(sessions, t.snapshot(false))
 		}
 	}

@@ -51,8 +51,6 @@ type Point struct {
 	Cut     string `json:"cut,omitempty"`
 }
 
-type sessionKey struct{ user, session, agent string }
-
 // track is a session with what it takes to keep it up to date.
 type track struct {
 	Session
@@ -61,8 +59,6 @@ type track struct {
 	// Each point stands for stride requests, and the last for filled of them.
 	stride, filled int
 }
-
-func (t *track) key() sessionKey { return sessionKey{t.User, t.Session.Session, t.Agent} }
 
 func (t *track) record(e *fastproxy.Event, f *savings.Figures) {
 	t.Seen = e.Start.Add(e.Duration)
@@ -104,10 +100,12 @@ func (t *track) plot(p Point) {
 			t.Points[i] = Merge(t.Points[2*i], t.Points[2*i+1])
 		}
 		t.Points = t.Points[:maxPoints/2]
-		t.stride, t.filled = 2*t.stride, 2*t.stride
+		t.stride *= 2
+		t.filled = t.stride
 	}
 	if t.filled == t.stride {
-		t.Points, t.filled = append(t.Points, p), 1
+		t.Points = append(t.Points, p)
+		t.filled = 1
 		return
 	}
 	last := &t.Points[len(t.Points)-1]
@@ -126,7 +124,8 @@ func Merge(earlier, later Point) Point {
 
 func (t *track) snapshot(withPoints bool) Session {
 	s := t.Session
-	s.Percent, s.Points = s.Percents(), nil
+	s.Percent = s.Percents()
+	s.Points = nil
 	if withPoints {
 		s.Points = slices.Clone(t.Points)
 	}

@@ -13,8 +13,7 @@ type Sources struct {
 	Version     string
 	OpenStreams func() int
 	Trie        func() summarize.Stats
-	// Ledger is nil where none is kept.
-	Ledger *ledger.Writer
+	Ledger      *ledger.Writer
 	// DroppedLogLines is nil where the log drops none.
 	DroppedLogLines func() uint64
 }
@@ -38,9 +37,6 @@ func (s Sources) register(auto promauto.Factory) {
 	counter("cliff_trie_misses_total", "Messages that had to be parsed.", func() uint64 { return s.Trie().Misses })
 	if s.DroppedLogLines != nil {
 		counter("cliff_log_dropped_lines_total", "Log lines lost because nobody read the log, or it could not be written.", s.DroppedLogLines)
-	}
-	if s.Ledger == nil {
-		return
 	}
 	counter("cliff_ledger_dropped_rows_total", "Rows lost because the ledger could not be written.", s.Ledger.Dropped)
 	gauge("cliff_ledger_failing", "1 while the ledger cannot be written.", func() int {

@@ -24,19 +24,13 @@ func (s *Site) serveAsset(ctx *fasthttp.RequestCtx) {
 		s.refuse(ctx, fasthttp.StatusNotFound, "no such page; the dashboard is at "+DashboardPath)
 		return
 	}
-	ctx.Success(contentType(name), data)
+	ctx.Success(contentTypes[path.Ext(name)], data)
 }
 
-// contentType does not ask package mime, whose answers depend on the machine.
-func contentType(name string) string {
-	switch path.Ext(name) {
-	case ".js":
-		return "text/javascript; charset=utf-8"
-	case ".css":
-		return "text/css; charset=utf-8"
-	case ".svg":
-		return "image/svg+xml"
-	default:
-		return "text/html; charset=utf-8"
-	}
+// contentTypes stands in for package mime, whose answers depend on the machine.
+var contentTypes = map[string]string{
+	".html": "text/html; charset=utf-8",
+	".js":   "text/javascript; charset=utf-8",
+	".css":  "text/css; charset=utf-8",
+	".svg":  "image/svg+xml",
 }

@@ -25,15 +25,11 @@ type History struct {
 }
 
 func (s *Site) serveHistory(ctx *fasthttp.RequestCtx, caller fastproxy.Caller) {
-	history := History{Days: []ledger.Group{}, Users: []ledger.Group{}}
-	for day, today := 1-historyDays, time.Now(); day <= 0; day++ {
+	history := History{Days: []ledger.Group{}, Users: []ledger.Group{}, Failing: s.src.Ledger.Failing()}
+	today := time.Now()
+	for day := 1 - historyDays; day <= 0; day++ {
 		history.Dates = append(history.Dates, today.AddDate(0, 0, day).Format(time.DateOnly))
 	}
-	if s.src.History == nil {
-		writeJSON(ctx, history)
-		return
-	}
-	history.Failing = s.src.Ledger.Failing()
 	shown := func(k ledger.Key) bool { return k.Day >= history.Dates[0] && live.Sees(caller, k.User) }
 	err := s.src.History.CatchUp(func(summary *ledger.Summary) {
 		history.Days = summary.Groups(func(k ledger.Key) (ledger.Key, bool) { return ledger.Key{Day: k.Day, User: k.User}, shown(k) })

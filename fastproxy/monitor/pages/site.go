@@ -35,9 +35,8 @@ type Sources struct {
 	Board       *live.Board
 	Metrics     *metrics.Metrics
 	OpenStreams func() int
-	// History and Ledger are nil where no ledger is kept.
-	History *ledger.Follower
-	Ledger  *ledger.Writer
+	History     *ledger.Follower
+	Ledger      *ledger.Writer
 	// Auth is nil where all callers are admins.
 	Auth fastproxy.Authenticator
 }

@@ -78,7 +78,7 @@ func (s *Site) status(caller fastproxy.Caller) Status {
 		User:          caller.User,
 		Admin:         caller.Admin,
 		OpenStreams:   s.src.OpenStreams(),
-		LedgerFailing: s.src.Ledger != nil && s.src.Ledger.Failing(),
+		LedgerFailing: s.src.Ledger.Failing(),
 		Totals:        s.src.Board.Totals(caller),
 		Sessions:      []live.Session{},
 	}
@@ -101,6 +101,8 @@ func WithoutCredentials(text string) string {
 	if err != nil || u.Host == "" {
 		return text
 	}
-	u.User, u.RawQuery, u.Fragment = nil, "", ""
+	u.User = nil
+	u.RawQuery = ""
+	u.Fragment = ""
 	return u.String()
 }

@@ -63,9 +63,10 @@ func (o *outcome) drawChart(b *strings.Builder, p display.Palette) {
 // cell draws the part of a bar that starts at the given height.
 func (bar point) cell(floor int, p display.Palette) string {
 	const eighths = 8
-	switch filled := (bar.sent - floor) * eighths / rowTokens; {
+	filled := (bar.sent - floor) * eighths / rowTokens
+	switch {
 	case filled > 0:
-		return p.Paint(display.Cyan, string([]rune("▁▂▃▄▅▆▇█")[min(filled, eighths)-1]))
+		return p.Paint(display.Cyan, display.Bar(filled-1, eighths))
 	case bar.direct-floor >= rowTokens/2:
 		return p.Paint(display.Dim, "░")
 	}

@@ -21,7 +21,7 @@ func TestFormats(t *testing.T) {
 		{Dollars(1204.499), "$1,204.50"}, {Dollars(-0.31), "-$0.31"}, {Dollars(-0.001), "$0.00"},
 		{Percent(-0.2), "0%"}, {Percent(-12.6), "-13%"},
 		{Saving(savings.Amount{Cost: 5}, 20), "20%"},
-		{Sparkline([]int{-1, 0, 50, 100, 900}, 100), "▁▁▅██"},
+		{Bar(-1, 100) + Bar(0, 100) + Bar(50, 100) + Bar(100, 100) + Bar(900, 100), "▁▁▅██"},
 		{Inert("a\x1b[2J\u009b\r\n\u202e\xffé 日本"), "a�[2J�����é 日本"},
 		{Fit("日本語です", 6), "日本… "},
 		{Table(1, [][]string{{"name", "n"}, {"日\n", "100"}}), "name    n\n日�   100\n"},

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
 
 	"cliffproxy/fastproxy/monitor/savings"
 )
@@ -23,13 +25,7 @@ func Count(n int) string {
 }
 
 // Exact writes a number in full: 1,234,567.
-func Exact(n int) string {
-	digits := strings.TrimPrefix(strconv.Itoa(n), "-")
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return sign(n < 0) + digits
-}
+func Exact(n int) string { return message.NewPrinter(language.English).Sprint(n) }
 
 // Dollars writes an amount to the cent: $1,204.50, -$0.31.
 func Dollars(usd float64) string {
@@ -84,12 +80,8 @@ func Summary(t savings.Totals) string {
 		line, Count(t.Sent.Tokens), verb, Count(amount.Tokens), Saving(amount, percent))
 }
 
-// Sparkline draws each value as a bar, of full height at top.
-func Sparkline(values []int, top int) string {
+// Bar draws a value in one cell, which is full from top on.
+func Bar(value, top int) string {
 	bars := []rune("▁▂▃▄▅▆▇█")
-	line := make([]rune, len(values))
-	for i, v := range values {
-		line[i] = bars[min(max(v, 0)*len(bars)/max(top, 1), len(bars)-1)]
-	}
-	return string(line)
+	return string(bars[min(max(value, 0)*len(bars)/max(top, 1), len(bars)-1)])
 }

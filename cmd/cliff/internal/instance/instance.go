@@ -7,8 +7,8 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"regexp"
 	"slices"
-	"strings"
 )
 
 // Instance is one set of settings, tokens and ledger. None of its files need exist.
@@ -28,7 +28,7 @@ func Named(name string) (*Instance, error) {
 	if name == defaultName {
 		name = ""
 	}
-	if len(name) > 64 || strings.HasPrefix(name, "-") || strings.ContainsFunc(name, notInName) {
+	if !validName.MatchString(name) {
 		return nil, fmt.Errorf("--name: %q is not up to 64 letters, digits, dashes and underscores", name)
 	}
 	home := os.Getenv("HOME")
@@ -42,9 +42,7 @@ func Named(name string) (*Instance, error) {
 	return &Instance{Name: name, Home: home}, nil
 }
 
-func notInName(r rune) bool {
-	return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_", r)
-}
+var validName = regexp.MustCompile(`^(\w[\w-]{0,63})?$`)
 
 // Label is the name to show.
 func (i *Instance) Label() string {
@@ -69,7 +67,7 @@ func (i *Instance) All() []*Instance {
 	for _, dir := range []string{base.dir(i.ConfigHome()), base.StateDir()} {
 		entries, _ := os.ReadDir(filepath.Join(dir, namedDir)) // absent without named instances
 		for _, entry := range entries {
-			if entry.IsDir() && !strings.ContainsFunc(entry.Name(), notInName) {
+			if entry.IsDir() && validName.MatchString(entry.Name()) {
 				names = append(names, entry.Name())
 			}
 		}

@@ -64,7 +64,9 @@ func (i *Instance) RunningDir() string { return filepath.Join(i.StateDir(), "run
 
 // Announce makes this process's proxy known until withdraw is called.
 func (i *Instance) Announce(r Running) (withdraw func(), err error) {
-	r.Format, r.PID, r.Started = 1, os.Getpid(), time.Now()
+	r.Format = 1
+	r.PID = os.Getpid()
+	r.Started = time.Now()
 	i.Sweep()
 	if err := os.MkdirAll(i.RunningDir(), 0o700); err != nil {
 		return nil, err
@@ -156,7 +158,7 @@ func readNote(path string) (r Running, live bool) {
 
 // LocalURL is the address at which this machine reaches a proxy that listens on host.
 func LocalURL(host string, port int, secure bool) string {
-	if ip := net.ParseIP(host); ip.IsUnspecified() {
+	if net.ParseIP(host).IsUnspecified() {
 		host = "127.0.0.1"
 	}
 	scheme := "http://"

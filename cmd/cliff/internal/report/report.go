@@ -119,12 +119,12 @@ func field(k *ledger.Key, name string) *string {
 // readGiven is strict about a file that the user named: a report of nothing
 // would hide that it is the wrong file.
 func readGiven(summary *ledger.Summary, path string) error {
-	rows, damaged := summary.Rows, summary.Damaged
+	before := *summary
 	err := read(summary, path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%q is neither a file nor one of today, week and all", path)
 	}
-	if err == nil && summary.Rows == rows && summary.Damaged > damaged {
+	if err == nil && summary.Rows == before.Rows && summary.Damaged > before.Damaged {
 		return fmt.Errorf("%s is neither a ledger nor cc-reducer-proxy's proxy-stats.jsonl, which have one JSON object a line; see %s", path, display.Inert(summary.FirstDamage))
 	}
 	return err

@@ -66,7 +66,9 @@ func (q *lineQueue) writeTo(out io.Writer) {
 	for line := range q.lines {
 		if _, err := out.Write(line); err != nil {
 			q.dropped.Add(1)
-		} else if dropped := q.dropped.Load(); dropped > reported && len(q.lines) == 0 {
+		}
+		dropped := q.dropped.Load()
+		if dropped > reported && len(q.lines) == 0 {
 			slog.New(slog.NewTextHandler(out, nil)).Warn("log lines were dropped", "lines", dropped-reported)
 			reported = dropped
 		}

@@ -22,7 +22,8 @@ func supervise() error {
 		return err
 	}
 	worker := exec.Command(self, append(os.Args[1:], "--worker")...)
-	worker.Stdout, worker.Stderr = os.Stdout, os.Stderr
+	worker.Stdout = os.Stdout
+	worker.Stderr = os.Stderr
 	worker.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if _, err := worker.StdinPipe(); err != nil {
 		return err

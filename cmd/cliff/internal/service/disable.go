@@ -71,7 +71,8 @@ func warnOfConfigs(inst *instance.Instance, e *instance.Endpoint) {
 
 // remove stops the service, and deletes its files and the directories made for them.
 func remove(inst *instance.Instance, manager Manager, record *instance.Installed) error {
-	if running := inst.Service(); manager.unload() != nil && running != nil {
+	running := inst.Service()
+	if manager.unload() != nil && running != nil {
 		_ = syscall.Kill(running.PID, syscall.SIGTERM) // the wait below shows whether it worked
 	}
 	var errs []error

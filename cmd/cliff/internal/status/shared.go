@@ -13,8 +13,11 @@ import (
 func (r *Report) lookAtShared(f *facts, url string, env wiring.Env) {
 	status, err := (&instance.Client{URL: url, Token: wiring.Token(env)}).Probe()
 	needsToken := errors.Is(err, instance.ErrNeedsToken)
-	r.URL, r.Answering = url, err == nil || needsToken
-	r.Running, r.PID, r.ProxyVersion = r.Answering, status.PID, status.Version
+	r.URL = url
+	r.Answering = err == nil || needsToken
+	r.Running = r.Answering
+	r.PID = status.PID
+	r.ProxyVersion = status.Version
 	r.Settings = append([]pages.Setting{}, status.Settings...)
 	switch {
 	case needsToken:

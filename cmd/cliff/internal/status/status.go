@@ -4,7 +4,6 @@ package status
 import (
 	"cmp"
 	"os"
-	"slices"
 
 	"cliffproxy/cmd/cliff/internal/display"
 	"cliffproxy/cmd/cliff/internal/instance"
@@ -79,10 +78,13 @@ func gather(inst *instance.Instance, port int) *facts {
 	if f.record != nil {
 		f.URL = f.record.URL
 	}
-	proxies := inst.Proxies()
-	if i := slices.IndexFunc(proxies, func(r instance.Running) bool { return port == r.Port() || port == 0 && r.Kind != instance.Private }); i >= 0 {
-		f.proxy = &proxies[i]
-		f.URL, f.Answering = f.proxy.URL, f.proxy.Answers()
+	for _, proxy := range inst.Proxies() {
+		if port == proxy.Port() || port == 0 && proxy.Kind != instance.Private {
+			f.proxy = &proxy
+			f.URL = proxy.URL
+			f.Answering = proxy.Answers()
+			break
+		}
 	}
 	f.Running = f.proxy != nil || port == 0 && f.Installed && f.manager.Active()
 	return f
@@ -102,24 +104,30 @@ func (c *Cmd) report(inst *instance.Instance) *Report {
 	if f.record != nil {
 		profile.Path = cmp.Or(f.record.Profile, profile.Path)
 	}
-	if r.Wired = profile.Wired(); r.Wired {
+	r.Wired = profile.Wired()
+	if r.Wired {
 		r.Profile = profile.Path
 	}
 
 	l, err := settings.Load(nil, inst)
 	switch {
 	case f.proxy != nil:
-		r.Settings, r.PID, r.ProxyVersion = f.proxy.Settings, f.proxy.PID, f.proxy.Version
+		r.Settings = f.proxy.Settings
+		r.PID = f.proxy.PID
+		r.ProxyVersion = f.proxy.Version
 	case f.record != nil:
 		r.Settings = f.record.Settings
 	case err == nil:
-		r.Settings, r.URL = l.Public(), l.Endpoint(int(l.Port)).URL
+		r.Settings = l.Public()
+		r.URL = l.Endpoint(int(l.Port)).URL
 	}
 	if err != nil {
 		r.add(err.Error(), "correct that setting")
 	}
-	if i := slices.IndexFunc(r.Settings, func(s pages.Setting) bool { return s.Name == "config" }); i >= 0 {
-		r.ConfigFile = cmp.Or(r.Settings[i].Value, r.ConfigFile)
+	for _, s := range r.Settings {
+		if s.Name == "config" && s.Value != "" {
+			r.ConfigFile = s.Value
+		}
 	}
 	if f.proxy == nil && c.Port != 0 {
 		r.URL = instance.Target{Port: c.Port}.Address()
@@ -133,7 +141,8 @@ func (c *Cmd) report(inst *instance.Instance) *Report {
 		}
 	}
 
-	if url := (instance.Target{URL: c.URL}).Address(); url != "" && c.Port == 0 && inst.ProxyAt(url) == nil {
+	url := instance.Target{URL: c.URL}.Address()
+	if url != "" && c.Port == 0 && inst.ProxyAt(url) == nil {
 		r.lookAtShared(f, url, wiring.ProcessEnv())
 		return r
 	}

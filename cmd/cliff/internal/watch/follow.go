@@ -59,7 +59,8 @@ func (c *Cmd) follow(ctx context.Context, inst *instance.Instance, show func(sta
 	lines := bufio.NewScanner(response.Body)
 	lines.Buffer(nil, maxEvent)
 	for event := ""; lines.Scan(); watchdog.Reset(deadAfter) {
-		switch field, value, _ := bytes.Cut(lines.Bytes(), []byte(": ")); string(field) {
+		field, value, _ := bytes.Cut(lines.Bytes(), []byte(": "))
+		switch string(field) {
 		case "event":
 			event = string(value)
 		case "data":
@@ -100,7 +101,8 @@ func (s *state) apply(event string, data []byte) (err error) {
 				u.Sessions = append(u.Sessions, old)
 			}
 		}
-		s.totals, s.sessions = u.Totals, u.Sessions
+		s.totals = u.Totals
+		s.sessions = u.Sessions
 	}
 	return err
 }

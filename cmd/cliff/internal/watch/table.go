@@ -113,16 +113,16 @@ func saved(s *live.Session) span {
 }
 
 func age(d time.Duration) string {
-	size, unit := time.Second, "s"
+	in := func(unit time.Duration) string { return strconv.Itoa(int(max(d, 0) / unit)) }
 	switch {
 	case d >= 48*time.Hour:
-		size, unit = 24*time.Hour, "d"
+		return in(24*time.Hour) + "d"
 	case d >= 100*time.Minute:
-		size, unit = time.Hour, "h"
+		return in(time.Hour) + "h"
 	case d >= time.Minute:
-		size, unit = time.Minute, "m"
+		return in(time.Minute) + "m"
 	}
-	return strconv.Itoa(int(max(d, 0)/size)) + unit
+	return in(time.Second) + "s"
 }
 
 // sparkline squeezes a whole session into width cells. A cut takes its cell.
@@ -131,13 +131,15 @@ func sparkline(points []live.Point, width int) []span {
 	low, top := math.MaxInt, 0
 	for i, p := range points {
 		cell := &cells[i*len(cells)/len(points)]
-		*cell, low, top = live.Merge(*cell, p), min(low, p.Context), max(top, p.Context)
+		*cell = live.Merge(*cell, p)
+		low = min(low, p.Context)
+		top = max(top, p.Context)
 	}
 	// Eight heights are too few to spend on the head, which never changes.
 	low = min(low, top/2)
 	var spans []span
 	for _, p := range cells {
-		next := span{display.Sparkline([]int{p.Context - low}, top-low), display.Cyan}
+		next := span{display.Bar(p.Context-low, top-low), display.Cyan}
 		if p.Cut != "" {
 			next = span{cutMark(p.Cut), display.Amber}
 		}

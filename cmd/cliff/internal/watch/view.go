@@ -63,7 +63,10 @@ func (v *view) lines(width, height int) []string {
 }
 
 func (v *view) body(width, sessionRows, feedRows int) []string {
-	lines := []string{v.line(width, v.title()...), v.line(width, v.totalsLine()...), v.line(width, v.noticeLine())}
+	lines := []string{v.line(width, v.title()...), v.line(width, v.totalsLine()...), ""}
+	if v.problem != nil {
+		lines[2] = v.line(width, span{v.problem.Error(), display.Red})
+	}
 	for _, row := range v.table(width, sessionRows) {
 		lines = append(lines, v.line(width, row...))
 	}
@@ -107,13 +110,6 @@ func (v *view) totalsLine() []span {
 		{fmt.Sprintf("%s  %s sent  cache %s  ", display.Plural(v.totals.Requests, "request"), display.Count(v.totals.Sent.Tokens), cacheHits(v.totals)), display.Plain},
 		{fmt.Sprintf("%s ~%s tokens, %s", verb, display.Count(amount.Tokens), display.Saving(amount, percent)), tone(amount.Cost)},
 	}
-}
-
-func (v *view) noticeLine() span {
-	if v.problem != nil {
-		return span{v.problem.Error(), display.Red}
-	}
-	return span{}
 }
 
 func tone(saved int) display.Style {

@@ -41,7 +41,8 @@ func (c *Cmd) Run(inst *instance.Instance) error {
 	var latest state
 	for {
 		if !v.paused {
-			v.state, v.now = latest, time.Now()
+			v.state = latest
+			v.now = time.Now()
 		}
 		screen.draw(v.lines(screen.size()))
 		select {

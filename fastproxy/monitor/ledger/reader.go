@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 
 	"github.com/bytedance/sonic"
 )
@@ -14,26 +15,65 @@ import (
 // maxLine bounds the memory that reading takes. No row comes near it.
 const maxLine = 256 << 10
 
+// batchLines is how many lines one goroutine takes at a time.
+const batchLines = 256
+
+// inputLine is a line of a stream, and what decoding made of it.
+type inputLine struct {
+	number int
+	text   string
+	row    row
+	err    error
+}
+
 // Read adds the rows of the named stream. Lines that are no row are counted.
-func (s *Summary) Read(name string, stream io.Reader) error {
-	r := row{Rules: map[string]int{}}
-	return eachLine(stream, func(number int, line []byte) {
-		clear(r.Rules)
-		r = row{Rules: r.Rules}
-		err := r.parse(line, sonic.Unmarshal)
-		switch {
-		case err == nil:
-			s.add(&r)
-		case errors.Is(err, errNewer):
-			s.Newer++
-		default:
-			s.Damaged++
-			if s.FirstDamage == "" {
-				// The standard decoder's errors name the field.
-				s.FirstDamage = fmt.Sprintf("line %d of %s: %v", number, name, new(row).parse(line, json.Unmarshal))
+// Decoding is most of the work, so batches of lines are decoded on all cores.
+func (s *Summary) Read(name string, r io.Reader) (err error) {
+	decoded := make(chan chan []inputLine, runtime.GOMAXPROCS(0))
+	decode := func(batch []inputLine) {
+		done := make(chan []inputLine, 1)
+		decoded <- done
+		go func() {
+			for i := range batch {
+				batch[i].err = batch[i].row.parse(batch[i].text, sonic.UnmarshalString)
 			}
+			done <- batch
+		}()
+	}
+	go func() {
+		defer close(decoded)
+		var batch []inputLine
+		err = eachLine(r, func(number int, line []byte) {
+			batch = append(batch, inputLine{number: number, text: string(line)})
+			if len(batch) == batchLines {
+				decode(batch)
+				batch = make([]inputLine, 0, batchLines)
+			}
+		})
+		decode(batch)
+	}()
+	for done := range decoded {
+		for _, line := range <-done {
+			s.take(name, &line)
 		}
-	})
+	}
+	return err
+}
+
+func (s *Summary) take(name string, line *inputLine) {
+	switch {
+	case line.err == nil:
+		s.add(&line.row)
+	case errors.Is(line.err, errNewer):
+		s.Newer++
+	default:
+		s.Damaged++
+		if s.FirstDamage == "" {
+			// The standard decoder's errors name the field.
+			cause := new(row).parse(line.text, func(text string, into any) error { return json.Unmarshal([]byte(text), into) })
+			s.FirstDamage = fmt.Sprintf("line %d of %s: %v", line.number, name, cause)
+		}
+	}
 }
 
 // eachLine visits the lines that are not blank. Of one over maxLine, it visits the start.

@@ -35,7 +35,7 @@ type row struct {
 }
 
 // parse reads a line into an empty row with the given decoder.
-func (r *row) parse(line []byte, decode func([]byte, any) error) error {
+func (r *row) parse(line string, decode func(string, any) error) error {
 	err := decode(line, r)
 	switch {
 	case r.Version > formatVersion:

@@ -1,6 +1,8 @@
 package agents
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -86,17 +88,18 @@ func FuzzAnyTextIsRead(f *testing.F) {
 	var names []string
 	for _, p := range profiles {
 		clients = append(clients, &Client{agent: p, speakers: []*profile{p}})
-		for name := range p.tools {
-			names = append(names, name)
-		}
+		names = append(names, slices.Sorted(maps.Keys(p.tools))...)
 		for _, w := range p.wrappers {
-			f.Add(w.start+w.holds+"a\n\nb"+w.end+"\nc", "cat <<E >a | sed -i 's/a/b/' \"$(cat <<", uint8(len(clients)-1))
+			f.Add(w.start+w.holds+"a\n\nb"+w.end+"\nc", "cat <<E >a | sed -i 's/a/b/' \"$(cat <<", uint8(len(clients)-1), uint8(len(names)-1))
 		}
 	}
-	f.Add(reminder(jobNotice), `tools.apply_patch("*** Begin Patch\n*** Update File: a\n@@\n-\u00e9")`, uint8(0))
-	f.Add("<read_file><path>a</path></read_file>", "<<<<<<< SEARCH\na\n=======\nb\n>>>>>>> REPLACE", uint8(0))
-	f.Fuzz(func(t *testing.T, text, value string, which uint8) {
-		c := clients[int(which)%len(clients)]
+	f.Add(reminder(jobNotice), `tools.apply_patch("*** Begin Patch\n*** Update File: a\n@@\n-\u00e9")`, uint8(0), uint8(slices.Index(names, "exec")))
+	f.Add("<read_file><path>a</path></read_file>", "<<<<<<< SEARCH\na\n=======\nb\n>>>>>>> REPLACE", uint8(0), uint8(slices.Index(names, "replace_in_file")))
+	for tool := range names {
+		f.Add("Exit code 1\n"+reminder("a"), "cd a && cat <<E >b | sed -i 's/a/b/' \"$(cat <<", uint8(0), uint8(tool))
+	}
+	f.Fuzz(func(t *testing.T, text, value string, client, tool uint8) {
+		c := clients[int(client)%len(clients)]
 		for _, role := range []codec.Role{codec.User, codec.System} {
 			rest := text
 			for _, p := range c.Parts(&codec.Block{Text: text}, role, &codec.Block{Text: value}) {
@@ -107,13 +110,10 @@ func FuzzAnyTextIsRead(f *testing.F) {
 				}
 			}
 		}
-		calls := []Call{UnknownCall}
+		args := []argument{{Name: "diff", Value: value}, {Name: "input", Value: value}, {Name: "question", Value: value}}
+		calls := []Call{UnknownCall, c.Call(&codec.Block{Name: names[int(tool)%len(names)], Args: args})}
 		if call, found := c.TextCall(text); found {
 			calls = append(calls, call)
-		}
-		for _, name := range names {
-			args := []argument{{Name: "diff", Value: value}, {Name: "input", Value: value}, {Name: "question", Value: value}}
-			calls = append(calls, c.Call(&codec.Block{Name: name, Args: args}))
 		}
 		for _, call := range calls {
 			_ = []any{call.Subject(), call.Key(), call.Reads(), call.PrintsFiles(), call.Edits(), call.MayChange(text), call.Words()}

@@ -246,7 +246,9 @@ func withoutLaunchers(words []string) []string {
 }
 
 // isOneOf reports whether a word is in a list that has spaces between its entries.
-func isOneOf(word, list string) bool { return hasAnyOf([]string{word}, list) }
+func isOneOf(word, list string) bool {
+	return strings.Contains(list, word) && hasAnyOf([]string{word}, list)
+}
 
 // inDir joins a relative path to a directory, if there is one.
 func inDir(dir, file string) string {

@@ -107,7 +107,7 @@ func baseName(file string) string { return file[strings.LastIndexAny(file, `/\`)
 // cutLiteral decodes the JavaScript or JSON string that a text starts with. It is not exact if the text starts with
 // none, or the string is never closed, or it is a template with a value to fill in.
 func cutLiteral(text string) (value, rest string, exact bool) {
-	if text == "" || !strings.Contains("\"'`", text[:1]) {
+	if !textutil.HasAnyPrefix(text, `"`, "'", "`") {
 		return "", text, false
 	}
 	quote := text[0]
@@ -128,7 +128,7 @@ func cutLiteral(text string) (value, rest string, exact bool) {
 			exact = exact && (quote != '`' || !strings.HasPrefix(rest, "${"))
 			out.WriteByte(rest[0])
 			rest = rest[1:]
-		case strings.Contains("bfnrtvxu\\", rest[1:2]):
+		case strings.IndexByte(`bfnrtvxu\`, rest[1]) >= 0:
 			char, _, tail, err := strconv.UnquoteChar(rest, 0)
 			if err != nil {
 				char = utf8.RuneError

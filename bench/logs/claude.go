@@ -152,9 +152,10 @@ func (c *claudeLog) readAttachment(e *claudeEntry, rec record) {
 	case kind == "nested_memory":
 		remind("Contents of " + a.text("path") + ":\n\n" + a.child("content").text("content"))
 	case kind == "edited_text_file":
-		remind(a.text("filename") + "\n" + a.text("snippet"))
+		remind("Note: " + a.text("filename") + " was modified, either by the user or by a linter.\n" + a.text("snippet"))
 	case kind == "file" && a.child("content").child("file").has("content"):
-		remind(a.text("filename") + "\n" + a.child("content").child("file").text("content"))
+		remind(`Called the Read tool with the following input: {"file_path":` + string(wire.JSON(a.text("filename"))) + "}")
+		remind("Result of calling the Read tool:\n" + a.child("content").child("file").text("content"))
 	default:
 		c.skip(Unworded, kind)
 	}

@@ -45,6 +45,8 @@ type profile struct {
 	setsErrorFlag bool
 	// appendsReminders is set if the agent puts reminders at the end of results.
 	appendsReminders bool
+	// headerEnd ends the lines that the agent puts before a command's output, if it does.
+	headerEnd string
 	// placeholders are how a result starts that stands in for output which is not there.
 	placeholders []string
 	// textCall finds the call in an assistant's text, for an agent that can work with no tool calls. Unless the agent is

@@ -168,24 +168,41 @@ func (c Call) mentions(text string) bool {
 	return slices.ContainsFunc(c.Args, func(arg argument) bool { return strings.Contains(arg.Value, text) })
 }
 
-// MayChange reports whether the call could have changed a file in a way that Edits does not list.
-func (c Call) MayChange(file string) bool {
-	name := baseName(file)
+// MayChange returns a test for whether the call could have changed a file in a way that Edits does not list.
+// The test is quick, since a summary asks it of every file that it knows.
+func (c Call) MayChange() func(file string) bool {
+	namesFile := func(file string) bool { return c.mentions(baseName(file)) }
 	switch c.does {
 	case Shell, JobOutput:
 		if c.tool.scripts != nil && c.scripts() == nil && c.patches() == nil {
-			return c.mentions(name)
+			return namesFile
 		}
-		return slices.ContainsFunc(c.commands(), func(command command) bool { return command.mayChange(path.Clean(file)) })
+		commands := slices.DeleteFunc(c.commands(), command.onlyLooks)
+		return func(file string) bool {
+			return slices.ContainsFunc(commands, func(command command) bool { return command.mayChange(path.Clean(file)) })
+		}
 	case Subagent:
-		readOnly := []string{"explore", "explorer", "plan"}
-		return !slices.Contains(readOnly, strings.ToLower(c.Arg("subagent_type", "agent_type")))
+		readOnly := slices.Contains([]string{"explore", "explorer", "plan"}, strings.ToLower(c.Arg("subagent_type", "agent_type")))
+		return func(string) bool { return !readOnly }
 	case Edit:
-		return c.UnreadBytes > 0 || c.mentions(name) && c.Edits() == nil
+		if c.UnreadBytes > 0 {
+			return func(string) bool { return true }
+		}
+		if c.Edits() == nil {
+			return namesFile
+		}
 	case Other:
-		return !c.listed && c.mentions(name)
+		if !c.listed {
+			return namesFile
+		}
 	}
-	return false
+	return func(string) bool { return false }
+}
+
+// OnlyLooks reports whether a call is a command that does no more than list, search and print.
+func (c Call) OnlyLooks() bool {
+	commands := c.commands()
+	return c.does == Shell && commands != nil && !slices.ContainsFunc(commands, func(command command) bool { return !command.onlyLooks() })
 }
 
 // Words is what the call says to the human: questions with their options, a plan or a closing message.

@@ -74,7 +74,7 @@ func TestMayChange(t *testing.T) {
 		},
 	} {
 		for _, command := range commands {
-			if got := shell(t, command).MayChange(file); got != want {
+			if got := shell(t, command).MayChange()(file); got != want {
 				t.Errorf("%q: got %v", command, got)
 			}
 		}
@@ -87,7 +87,7 @@ func TestMayChange(t *testing.T) {
 		`exec await tools.exec_command({cmd: tool + " a.go"})`:   true,
 		`Write {"file_path":"/w/src/a.go","content":"x"}`:        false,
 	} {
-		if got := noClient.Call(callBlock(t, call)).MayChange(file); got != want {
+		if got := noClient.Call(callBlock(t, call)).MayChange()(file); got != want {
 			t.Errorf("%s: got %v", call, got)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 var codex = profile{
 	signatures: []string{"exec_command write_stdin", "exec wait", "shell_command update_plan", "shell.workdir update_plan"},
 	intros:     []string{"You are Codex, ", "You are a coding agent running in the Codex CLI", "<permissions instructions>"},
+	headerEnd:  "\nOutput:\n",
 
 	tools: map[string]tool{
 		"exec_command":             {kind: Shell, framed: true},

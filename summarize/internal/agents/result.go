@@ -30,6 +30,8 @@ type Result struct {
 	Outcome Outcome
 	// Output is the tool's own text, and Tail what the client put after it. Together they are the block's text.
 	Output, Tail string
+	// Body is Output less the agent's header, such as a command's running time.
+	Body string
 	// Parts holds what is in the result besides output: a refusal's reason, an answer, an agreed plan, a mode that the
 	// result switches, and the parts of Tail. A file can imitate a Tail, so nothing in it is ever Human.
 	Parts []Part
@@ -99,6 +101,10 @@ func (c Call) Result(b *codec.Block) Result {
 		r.Outcome = Running
 	}
 	r.HasContent = r.hasContent()
+	r.Body = r.Output
+	if r.agent != nil && r.agent.headerEnd != "" && strings.Contains(opening(r.Output), r.agent.headerEnd) {
+		r.Body = after(r.Output, r.agent.headerEnd)
+	}
 	switch {
 	case r.Outcome == Failed && !r.untouched:
 		edits := c.Edits()
@@ -108,6 +114,8 @@ func (c Call) Result(b *codec.Block) Result {
 		r.Inexact = true // What an unknown tool does with its arguments is a guess.
 	case r.Outcome == Done && c.does == Shell && c.tool.scripts == nil && c.patches() != nil:
 		r.Inexact = !strings.Contains(r.Output, patchApplied) // The exit code can be a later command's.
+	case r.Outcome == Done && c.does == Shell && strings.Contains(c.Command(), "|") && hidesStatus(c.commands()):
+		r.Outcome = NotKnown // The exit code is that of the filter, as in "make test | tail".
 	case r.Outcome == Done && c.does == Todo && r.Todo.Items == nil:
 		r.Todo = c.todoList()
 	}

@@ -379,6 +379,24 @@ const (
 	harmlessGitUse = "list show -b -c --soft --staged --cached"
 )
 
+// onlyLooks reports whether a command does no more than list, search or print.
+func (c command) onlyLooks() bool {
+	const lookers = "cat nl head tail sed cut sort uniq tr wc grep egrep rg ls tree stat file du find fd echo printf pwd which true cd"
+	if c.redirects != nil || c.editsInPlace() || c.hasWord("-exec -execdir -delete -o") {
+		return false
+	}
+	if c.words[0] == "git" {
+		operands := c.operands("-C", "-c")
+		return operands != nil && isOneOf(operands[0], "status log diff show blame grep ls-files rev-parse")
+	}
+	return isOneOf(c.words[0], lookers)
+}
+
+// hidesStatus reports whether the exit code of a command that does some work is lost in a pipe.
+func hidesStatus(commands []command) bool {
+	return slices.ContainsFunc(commands, func(c command) bool { return c.piped && !c.onlyLooks() })
+}
+
 // mayChange reports whether a command could change a file that writtenFiles does not list.
 func (c command) mayChange(file string) bool {
 	program := c.words[0]

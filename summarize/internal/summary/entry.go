@@ -100,12 +100,14 @@ type entry struct {
 	job     string
 	// repeats counts the equal calls just before it that it stands for too.
 	repeats int
-	// command is the one whose failure the entry shows, and mended is set once that has worked.
+	// command is the one whose failure the entry shows, and mended is set once that has been run again.
 	command string
 	mended  bool
 	// paths lists the files that a read shows, and staleNote says that one has changed since.
 	paths     []string
 	staleNote string
+	// chars is the length of a read.
+	chars int
 	// lastTurn is the number of the turn at which a gap ends.
 	lastTurn int
 

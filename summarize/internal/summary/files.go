@@ -68,7 +68,7 @@ func (r *reader) noteFiles(c agents.Call, result *agents.Result) {
 			r.applyEdit(edit, result.Outcome == agents.Done, result.Inexact)
 		}
 	}
-	r.mayHaveChanged(c.MayChange)
+	r.mayHaveChanged(c.MayChange())
 }
 
 // doubt forgets what was written into a file if, going by that, a failed edit should have worked.

@@ -31,7 +31,7 @@ const (
 	lastReports = 6
 	// recapTurns is how many of the last turns are told call by call.
 	recapTurns = 20
-	// recentTurns is how long a failure or a file stays of interest.
+	// recentTurns is how long a file that was changed stays of interest.
 	recentTurns = 30
 	// briefChars caps the assistant's words where they do not fit whole.
 	briefChars = 400
@@ -78,7 +78,7 @@ func (w *Writer) pick(r *reader, room Room, now Situation) *picker {
 	p.takeMentions(total / 20)
 
 	jobs := p.jobList(total / 16)
-	p.take(func(e *entry) bool { return e.kind == failure && !e.mended && p.isRecent(e.turn.number) }, total/8, 1)
+	p.take(func(e *entry) bool { return e.kind == failure && !e.mended && e.turn.number > p.turn-recapTurns }, total/8, 1)
 	p.take(is(report), total/5, lastReports)
 
 	p.left += leastRecap
@@ -94,7 +94,7 @@ func (w *Writer) pick(r *reader, room Room, now Situation) *picker {
 	p.take(func(e *entry) bool { return e.kind == attachedFile && e.staleNote == "" && e.at.Message >= taskStart }, p.left/2, math.MaxInt)
 	p.take(p.isReadInUse, p.left, math.MaxInt)
 	p.left += lists
-	files := p.fileLists(lists / 2)
+	files := p.fileLists(max(lists, p.left) / 2)
 	commands := p.commandList(min(lists, p.left))
 	p.takeThinking(total / 16)
 
@@ -368,7 +368,9 @@ func (p *picker) takeThinking(share int) {
 
 // isReadInUse reports whether an entry is a read of a file that the agent is editing, or is about to.
 func (p *picker) isReadInUse(e *entry) bool {
-	if e.kind != read {
+	// A short read that has changed since is mostly the text that was replaced.
+	const leastStaleChars = 1200
+	if e.kind != read || e.staleNote == changedNote && e.chars < leastStaleChars {
 		return false
 	}
 	const justRead = 12

@@ -135,6 +135,9 @@ func (r *reader) readIncoming(m *codec.Message, b *codec.Block) {
 		if !found {
 			continue
 		}
+		if e.kind == human && part.Key != "" {
+			e.label = "[user, with " + textutil.OneLine(textutil.Clip(part.Key, questionChars)) + "]"
+		}
 		if e.kind == rule {
 			e.roleName = m.RoleName
 		}
@@ -189,7 +192,8 @@ func (r *reader) entryFor(part agents.Part, whole string) (e entry, found bool) 
 	case agents.JobEnded:
 		r.endJob(part.Job, part.Outcome)
 		e.kind = report
-		e.label = "[job " + textutil.Label(part.Job) + " ended: " + part.Outcome.String() + "]"
+		e.label = "[job " + textutil.Label(part.Job) + " ended: " + part.Outcome.String() + "] " + r.workspace.subjectOf(part.Job)
+		e.key = reportKey(part.Job)
 		e.text = filter.Opening(part.Text, reportChars, e.pointer)
 	case agents.FileChanged:
 		r.changedOutside(part.Path)

@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"slices"
 	"strings"
 
 	"cliffproxy/codec"
@@ -77,11 +78,11 @@ func (r *reader) describeOutput(line *entry, c agents.Call, b *codec.Block, resu
 	switch {
 	case c.Kind == agents.Todo && result.Outcome == agents.Done:
 		line.kind = aside
-	case c.Kind == agents.Question, result.Outcome == agents.Refused, textutil.Blank(result.Output), result.Unchanged:
+	case c.Kind == agents.Question, result.Outcome == agents.Refused, textutil.Blank(result.Body), result.Unchanged:
 	case result.Outcome != agents.Failed && result.Outcome != agents.Denied && (saysNothing || !result.HasContent):
-	case !r.Safeguards && !textutil.Longer(line.output+result.Output, r.Settings.ResultMaxChars):
-		line.output += filter.New(r.Settings, new(settings.Removed)).Clean(result.Output)
-	case r.Recall && textutil.Longer(result.Output, trivialChars):
+	case !r.Safeguards && !textutil.Longer(line.output+result.Body, r.Settings.ResultMaxChars):
+		line.output += filter.New(r.Settings, new(settings.Removed)).Clean(result.Body)
+	case r.Recall && textutil.Longer(result.Body, trivialChars):
 		line.pointer = " (" + r.pointer(b.Text) + ")"
 	}
 }
@@ -102,17 +103,17 @@ func (r *reader) readOutput(c *openCall, b *codec.Block, result *agents.Result, 
 		r.add(e)
 	case result.Outcome == agents.Failed && isLog:
 		pointer := r.pointer(b.Text)
-		text := clean.Clean(result.Output)
+		text := clean.Clean(result.Body)
 		if textutil.Longer(text, failureChars) {
 			text = clean.ShortenLog(text, failureChars, pointer)
 		}
 		r.add(entry{kind: failure, label: about, call: callAt, text: text, key: "failure", pointer: pointer, inResult: r.Safeguards, command: c.Command()})
 	case r.isReport(c, result):
 		pointer := r.pointer(b.Text)
-		r.add(entry{kind: report, label: about, call: callAt, text: filter.Opening(result.Output, reportChars, pointer), pointer: pointer, inResult: r.Safeguards})
+		r.add(entry{kind: report, label: about, call: callAt, text: filter.Opening(result.Body, reportChars, pointer), key: reportKey(result.Job), pointer: pointer, inResult: r.Safeguards})
 	case len(c.Reads()) > 0 && result.HasContent && result.Outcome != agents.Failed:
 		if !r.textOnly && b.Editable {
-			r.add(entry{kind: read, key: "read " + readKey(c.Call), paths: c.Reads(), pointer: r.pointer(b.Text), inResult: true})
+			r.add(entry{kind: read, key: "read " + readKey(c.Call), paths: c.Reads(), chars: b.Chars, pointer: r.pointer(b.Text), inResult: true})
 		}
 	}
 }
@@ -123,7 +124,16 @@ const skillBodyChars = 200
 // isReport reports whether a result holds what a subagent found.
 func (r *reader) isReport(c *openCall, result *agents.Result) bool {
 	fromSubagent := c.Kind == agents.Subagent || c.Kind == agents.JobOutput && r.workspace.isSubagent(result.Job)
-	return fromSubagent && result.Outcome != agents.Running && result.Outcome != agents.Failed
+	hasOwnEntry := slices.ContainsFunc(result.Parts, func(p agents.Part) bool { return p.Kind == agents.JobEnded })
+	return fromSubagent && !hasOwnEntry && result.Outcome != agents.Running && result.Outcome != agents.Failed
+}
+
+// reportKey makes a job's later report replace its earlier one.
+func reportKey(job string) string {
+	if job == "" {
+		return ""
+	}
+	return "report " + job
 }
 
 // readResultParts adds what a result holds besides the tool's output.
@@ -150,7 +160,7 @@ func (r *reader) readResultParts(c *openCall, b *codec.Block, result *agents.Res
 		default:
 			hasPlan = hasPlan || e.kind == plan
 			// A file can imitate what the client adds to a result, so this stays the tool's.
-			if e.kind != plan {
+			if e.kind != plan && e.kind != report {
 				e.label = "[found in the output of " + textutil.Label(c.Name) + "]"
 			}
 			e.inResult = r.Safeguards

@@ -3,6 +3,7 @@ package summary
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"cliffproxy/summarize/internal/agents"
@@ -61,7 +62,11 @@ func (p *picker) jobList(share int) string {
 	var lines []string
 	for _, j := range p.workspace.jobs {
 		if !j.ended {
-			lines = append(lines, "- "+textutil.Label(j.id)+": "+j.subject)
+			line := "- " + textutil.Label(j.id) + ": " + j.subject
+			if silence := p.turn - j.turn; silence > recapTurns {
+				line += " (not heard of for " + strconv.Itoa(silence) + " turns)"
+			}
+			lines = append(lines, line)
 		}
 	}
 	return p.section("### Still running\n(when last heard of)\n", lines, max(share, leastListBytes))
@@ -127,13 +132,18 @@ var fileNotes = [...]string{
 }
 
 func (p *picker) fileLists(share int) string {
-	var changedFiles, readFiles []string
+	var changedPaths, changedFiles, readFiles []string
+	for _, f := range p.workspace.files {
+		if f.state != onlyRead {
+			changedPaths = append(changedPaths, f.path)
+		}
+	}
 	for _, f := range p.workspace.files {
 		line := "- " + textutil.OneLine(f.path) + fileNotes[f.state]
-		if f.state == onlyRead {
-			readFiles = append(readFiles, line)
-		} else {
+		if f.state != onlyRead {
 			changedFiles = append(changedFiles, line)
+		} else if !slices.ContainsFunc(changedPaths, func(other string) bool { return samePath(f.path, other) }) {
+			readFiles = append(readFiles, line)
 		}
 	}
 	changedText := p.section("### Files changed\n", changedFiles, share*2/3)

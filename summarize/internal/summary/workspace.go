@@ -23,6 +23,8 @@ type workspace struct {
 type job struct {
 	id, subject       string
 	isSubagent, ended bool
+	// turn is the last in which it was known to run.
+	turn int
 	// mayChange tells which files the job could change while it runs.
 	mayChange func(path string) bool
 }
@@ -82,11 +84,12 @@ func (r *reader) noteCommand(c agents.Call, result *agents.Result) {
 		return
 	}
 	text := c.Command()
-	if result.Outcome == agents.Done {
+	if result.Outcome != agents.Refused && result.Outcome != agents.Denied {
 		r.forgetFailure(text)
 	}
-	// A command that only prints or patches a file is told by the lists of files.
-	if len(text) > maxCommandBytes || textutil.Blank(text) || len(c.Reads()) > 0 || strings.Contains(text, "*** Begin Patch") {
+	// The lists of files tell of the commands that print or patch files. A search is worth listing only for a long path in it.
+	isNoise := strings.Contains(text, "*** Begin Patch") || c.OnlyLooks() && (len(c.Reads()) > 0 || !hasLongPath(text))
+	if len(text) > maxCommandBytes || textutil.Blank(text) || isNoise {
 		return
 	}
 	s := &r.workspace
@@ -94,7 +97,11 @@ func (r *reader) noteCommand(c agents.Call, result *agents.Result) {
 	s.commands = appendBounded(s.commands, command{strings.Clone(text), result.Outcome, result.Job}, maxCommands)
 }
 
-// forgetFailure ends the interest in the last failure, if it was this command's.
+func hasLongPath(command string) bool {
+	return slices.ContainsFunc(strings.Fields(command), func(word string) bool { return strings.Count(word, "/") >= 4 })
+}
+
+// forgetFailure ends the interest in the last failure once its command has been run again.
 func (r *reader) forgetFailure(command string) {
 	for i := len(r.timeline) - 1; i >= 0; i-- {
 		if e := &r.timeline[i]; e.kind == failure {
@@ -110,7 +117,7 @@ func (r *reader) noteJob(c *openCall, b *codec.Block, result *agents.Result) {
 		id = b.ID
 	}
 	s := &r.workspace
-	known := slices.ContainsFunc(s.jobs, func(j job) bool { return j.id == id && !j.ended })
+	known := slices.IndexFunc(s.jobs, func(j job) bool { return j.id == id && !j.ended })
 	switch {
 	case id == "":
 	case c.Kind == agents.JobStop:
@@ -120,10 +127,12 @@ func (r *reader) noteJob(c *openCall, b *codec.Block, result *agents.Result) {
 	case c.Kind == agents.JobOutput && result.Outcome == agents.NotKnown:
 	case result.Outcome != agents.Running:
 		r.endJob(id, result.Outcome)
-	case !known && c.Kind != agents.JobOutput:
+	case known >= 0:
+		s.jobs[known].turn = r.turn.number
+	case c.Kind != agents.JobOutput:
 		r.timeline[c.entry].job = id
 		s.jobs = slices.DeleteFunc(s.jobs, func(j job) bool { return j.id == id })
-		s.jobs = appendBounded(s.jobs, job{id: id, subject: r.timeline[c.entry].text, isSubagent: c.Kind == agents.Subagent, mayChange: c.MayChange}, maxJobs)
+		s.jobs = appendBounded(s.jobs, job{id: id, turn: r.turn.number, subject: r.timeline[c.entry].text, isSubagent: c.Kind == agents.Subagent, mayChange: c.MayChange()}, maxJobs)
 	}
 }
 
@@ -147,6 +156,13 @@ func (r *reader) endJob(id string, outcome agents.Outcome) {
 			c.outcome = outcome
 		}
 	}
+}
+
+func (s *workspace) subjectOf(id string) string {
+	if i := slices.IndexFunc(s.jobs, func(j job) bool { return j.id == id }); i >= 0 {
+		return s.jobs[i].subject
+	}
+	return ""
 }
 
 func (s *workspace) isSubagent(id string) bool {

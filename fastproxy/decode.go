@@ -31,13 +31,10 @@ const (
 	zstdBlock = 128 << 10
 )
 
-var (
-	gzipReaders  = sync.Pool{New: func() any { return new(gzip.Reader) }}
-	zstdDecoders = sync.Pool{New: func() any {
-		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true)) // the options are valid
-		return decoder
-	}}
-)
+var zstdDecoders = sync.Pool{New: func() any {
+	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true)) // the options are valid
+	return decoder
+}}
 
 // decode decompresses the body under the size limit. One that it cannot read
 // goes upstream as it came, for the provider to judge.
@@ -63,15 +60,11 @@ func (x *exchange) decode(encoding string) (f *fault) {
 }
 
 func (x *exchange) gunzip() (*fault, error) {
-	r := gzipReaders.Get().(*gzip.Reader)
-	defer gzipReaders.Put(r)
-	source := bytes.NewReader(x.body.raw)
-	defer source.Reset(nil) // the pooled reader must not keep the body
-	if err := r.Reset(source); err != nil {
+	r, err := gzip.NewReader(bytes.NewReader(x.body.raw))
+	if err != nil {
 		return nil, err
 	}
 	f := x.resize(&x.body.decoded, usualRatio*len(x.body.raw))
-	var err error
 	for f == nil && err == nil {
 		f, err = x.readInto(&x.body.decoded, r.Read, 0)
 	}

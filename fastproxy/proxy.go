@@ -12,7 +12,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/valyala/fasthttp"
 
@@ -37,13 +36,16 @@ type Proxy struct {
 
 	openStreams atomic.Int64
 
-	mu        sync.Mutex
-	listeners []net.Listener
-	clients   map[*client]struct{}
+	mu      sync.Mutex
+	serving int // calls of Serve that are under way
+	clients map[*client]struct{}
 
 	startWatchdog sync.Once
-	stopping      chan struct{} // closed by Shutdown
-	stopped       chan struct{} // closed when the last client has gone after that
+	stopping      context.Context // ended by Shutdown, through stop
+	stop          context.CancelFunc
+	overdue       atomic.Bool   // the shutdown's time is up
+	brokeOff      bool          // the watchdog ended a request for that reason
+	stopped       chan struct{} // closed when the last client has gone
 }
 
 // New checks a configuration. Its error names the setting that is wrong.
@@ -58,16 +60,17 @@ func New(config Config) (*Proxy, error) {
 		buffers:   pool.New(config.MemoryBudget),
 		via:       []byte("1.1 cliff-" + rand.Text()[:8]),
 		clients:   map[*client]struct{}{},
-		stopping:  make(chan struct{}),
 		stopped:   make(chan struct{}),
 	}
+	p.stopping, p.stop = context.WithCancel(context.Background())
 	p.server = p.newServer()
 	var err error
 	for name, baseURL := range config.Upstreams {
 		if err := checkUpstreamName(name); err != nil {
 			return nil, err
 		}
-		if p.upstreams[name], err = upstream.New(name, baseURL, config.RootCAs); err != nil {
+		p.upstreams[name], err = upstream.New(name, baseURL, config.RootCAs)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", upstreamSetting(name), err)
 		}
 	}
@@ -90,20 +93,20 @@ func (p *Proxy) OpenStreams() int { return int(p.openStreams.Load()) }
 
 // Serve accepts clients until the listener is closed, and then returns nil.
 func (p *Proxy) Serve(listener net.Listener) error {
-	p.mu.Lock()
+	p.countServing(1)
+	defer p.countServing(-1)
 	if p.isStopping() {
-		p.mu.Unlock()
 		return listener.Close()
 	}
-	p.listeners = append(p.listeners, listener)
-	p.mu.Unlock()
+	defer context.AfterFunc(p.stopping, func() { listener.Close() })()
 	p.startWatchdog.Do(func() { go p.watchdog() })
+	return p.server.Serve(clientListener{listener, p})
+}
 
-	err := p.server.Serve(clientListener{listener, p})
+func (p *Proxy) countServing(change int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.listeners = slices.DeleteFunc(p.listeners, func(l net.Listener) bool { return l == listener })
-	return err
+	p.serving += change
 }
 
 func (p *Proxy) forget(c *client) {
@@ -119,50 +122,21 @@ func (p *Proxy) forget(c *client) {
 // The server's own Shutdown is not used: it closes an idle connection at once,
 // though a request may be on its way, and it cannot break off a stream.
 func (p *Proxy) Shutdown(ctx context.Context) error {
-	p.mu.Lock()
-	if !p.isStopping() {
-		close(p.stopping)
-	}
-	for _, listener := range p.listeners {
-		listener.Close()
-	}
-	p.mu.Unlock()
+	p.stop()
 	p.startWatchdog.Do(func() { go p.watchdog() })
-
-	select {
-	case <-p.stopped:
-		return nil
-	case <-ctx.Done():
+	defer context.AfterFunc(ctx, func() { p.overdue.Store(true) })()
+	<-p.stopped
+	if p.brokeOff {
+		return ctx.Err()
 	}
-	var err error
-	for {
-		clients, _ := p.listClients()
-		for _, c := range clients {
-			if c.phase().busy() && c.cause.Load() == nil {
-				err = ctx.Err()
-			}
-			c.abort(errShutdown)
-		}
-		select {
-		case <-p.stopped:
-			return err
-		case <-time.After(sweepInterval): // one may have been accepted meanwhile
-		}
-	}
+	return nil
 }
 
-func (p *Proxy) isStopping() bool {
-	select {
-	case <-p.stopping:
-		return true
-	default:
-		return false
-	}
-}
+func (p *Proxy) isStopping() bool { return p.stopping.Err() != nil }
 
 // listClients returns the open connections, and says whether more may come.
 func (p *Proxy) listClients() (_ []*client, accepting bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return slices.Collect(maps.Keys(p.clients)), len(p.listeners) > 0
+	return slices.Collect(maps.Keys(p.clients)), p.serving > 0
 }

@@ -88,7 +88,7 @@ func (x *exchange) copyReply(w io.Writer) (written int64, err error) {
 		n, _ := w.Write(r.held) // a failed write aborts the client
 		written += int64(n)
 		r.held = nil
-		for !r.conn.Complete() && r.err == nil && x.client.cause.Load() == nil {
+		for r.hasMore() && x.client.cause.Load() == nil {
 			if !r.conn.Arrived() {
 				x.releaseRequest() // the wait can last minutes, and nothing is replayed now
 			}

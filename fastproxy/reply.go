@@ -65,10 +65,12 @@ func (x *exchange) examine(r *reply) {
 func (x *exchange) hold(r *reply, patience time.Duration) {
 	x.client.enter(awaitingBody)
 	deadline := time.Now().Add(patience)
-	for !r.conn.Complete() && r.err == nil && len(r.held) < maxHeld && r.watcher.Opening() == codec.Undecided && r.conn.Await(deadline) {
+	for r.hasMore() && len(r.held) < maxHeld && r.watcher.Opening() == codec.Undecided && r.conn.Await(deadline) {
 		r.held = append(r.held, r.next()...)
 	}
 }
+
+func (r *reply) hasMore() bool { return !r.conn.Complete() && r.err == nil }
 
 // next reads a piece of the body, and shows it to the watcher.
 func (r *reply) next() []byte {

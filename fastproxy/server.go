@@ -104,7 +104,7 @@ func (l clientListener) Accept() (net.Conn, error) {
 	p := l.proxy
 	conn, err := l.Listener.Accept()
 	for err != nil {
-		if errors.Is(err, net.ErrClosed) || p.isStopping() {
+		if errors.Is(err, net.ErrClosed) {
 			return nil, io.EOF
 		}
 		p.config.Log.Warn("cannot accept a connection", "error", err)
@@ -125,7 +125,7 @@ func (l clientListener) Accept() (net.Conn, error) {
 // the proxy shuts down. A page that streams must end then.
 func Stopping(ctx *fasthttp.RequestCtx) <-chan struct{} {
 	if c, ok := ctx.Conn().(*client); ok {
-		return c.proxy.stopping
+		return c.proxy.stopping.Done()
 	}
 	return ctx.Done()
 }

@@ -67,7 +67,7 @@ func (p *Proxy) watchdog() {
 	defer close(p.stopped)
 	sweeps := time.NewTicker(sweepInterval)
 	trims := time.NewTicker(time.Second)
-	stopping := p.stopping
+	stopping := p.stopping.Done()
 	p.limitMemory()
 	for {
 		select {
@@ -80,7 +80,7 @@ func (p *Proxy) watchdog() {
 		case <-sweeps.C:
 		}
 		clients, accepting := p.listClients()
-		if p.isStopping() && !accepting && len(clients) == 0 {
+		if stopping == nil && !accepting && len(clients) == 0 {
 			break
 		}
 		now := time.Now()
@@ -110,6 +110,11 @@ func (p *Proxy) limitMemory() {
 // inspect aborts a connection that has waited too long, or whose client left.
 func (c *client) inspect(now time.Time) {
 	current := c.phase()
+	if c.proxy.overdue.Load() {
+		c.proxy.brokeOff = c.proxy.brokeOff || current.busy() && c.cause.Load() == nil
+		c.abort(errShutdown)
+		return
+	}
 	if c.moved.Swap(false) || c.since.IsZero() {
 		c.since = now
 		return

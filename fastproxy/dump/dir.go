@@ -77,7 +77,8 @@ func (d *Dir) Write(file File) error {
 		d.files = d.files[1:]
 	}
 	partial := filepath.Join(d.path, "."+name+".partial")
-	if err = os.WriteFile(partial, content, 0o600); err == nil {
+	err = os.WriteFile(partial, content, 0o600)
+	if err == nil {
 		err = os.Rename(partial, filepath.Join(d.path, name))
 	}
 	if err != nil {
@@ -89,10 +90,13 @@ func (d *Dir) Write(file File) error {
 	return nil
 }
 
-// encode splices the bodies in as they are: the encoder would respell them.
+// encode splices the bodies in as they are: the encoder would change their spacing and escapes.
 func encode(file File) ([]byte, error) {
-	before, after := file.Before, file.After
-	file.Version, file.Before, file.After = Version, nil, nil
+	before := file.Before
+	after := file.After
+	file.Version = Version
+	file.Before = nil
+	file.After = nil
 	content, err := json.Marshal(file)
 	if err != nil {
 		return nil, err

@@ -34,8 +34,6 @@ type agent struct {
 	// shell makes the call that runs a command.
 	shell func(command string) provider.Call
 
-	// recalls switches on the step in which the model follows a reference.
-	recalls bool
 	// logError is how far `cliff replay` may be off from the agent's own log; 0 where it cannot read that.
 	logError float64
 }
@@ -69,7 +67,6 @@ var claudeCode = agent{
 	point:    func(h *cliffbin.Home, root string) { h.Env["ANTHROPIC_BASE_URL"] = root },
 	mainTool: "Bash",
 	shell:    shellTool("Bash", "command"),
-	recalls:  true,
 	logError: 0.05,
 }
 
@@ -94,7 +91,6 @@ var codex = agent{
 	shell: func(command string) provider.Call {
 		return provider.Call{Name: "exec", Custom: true, Input: fmt.Sprintf("text((await tools.exec_command({cmd: %q})).output)", command)}
 	},
-	recalls:  true,
 	logError: 0.1,
 }
 
@@ -120,7 +116,6 @@ var pi = agent{
 	needsPointing: true,
 	mainTool:      "bash",
 	shell:         shellTool("bash", "command"),
-	recalls:       true,
 	logError:      0.05,
 }
 
@@ -137,7 +132,6 @@ var opencode = agent{
 	shell: func(command string) provider.Call {
 		return call("bash", field("command", command), field("description", "Reads the survey"))
 	},
-	recalls: true,
 }
 
 var cline = agent{
@@ -156,7 +150,6 @@ var cline = agent{
 	shell: func(command string) provider.Call {
 		return call("run_commands", field("commands", []string{command}))
 	},
-	recalls: false,
 }
 
 var qwenCode = agent{
@@ -170,7 +163,6 @@ var qwenCode = agent{
 		// On a busy machine it loses the output of a command that ends at once.
 		return call("run_shell_command", field("command", command+"; sleep 0.2"))
 	},
-	recalls: false,
 }
 
 // withKey returns the agent with a made-up key in this variable, in place of its Anthropic key.

@@ -15,9 +15,6 @@ import (
 	"cliffproxy/bench/provider"
 )
 
-// checksPlanMode switches on the check that the model is never told again that plan mode is on.
-const checksPlanMode = false
-
 func TestClaudeCodeStaysOutOfPlanMode(t *testing.T) {
 	t.Parallel()
 	m := newModel(t, claudeCode)
@@ -41,7 +38,7 @@ func TestClaudeCodeStaysOutOfPlanMode(t *testing.T) {
 	}
 	for i, q := range m.requests[approvedAt:] {
 		text := allText(q)
-		if checksPlanMode && strings.LastIndex(text, on) > strings.LastIndex(text, off) {
+		if strings.LastIndex(text, on) > strings.LastIndex(text, off) {
 			t.Fatalf("request %d has %q as its last word on plan mode", approvedAt+i+1, on)
 		}
 	}

@@ -193,9 +193,6 @@ var reference = regexp.MustCompile(`cliff-recall [0-9a-f]{12}`)
 
 // recall echoes the references that the proxy sent, newest first, until one brings back a chapter that was gone.
 func (m *model) recall() {
-	if !m.agent.recalls {
-		return
-	}
 	var before string
 	var untried []string
 	m.then(func() []provider.Call {

@@ -25,6 +25,7 @@ type Envelope struct {
 	ToolsHash uint64
 	// Safeguards is set where the server judges tool calls by the user's messages.
 	Safeguards bool
+	Caching    Caching
 
 	serverHistory bool
 	sawHistory    bool
@@ -60,6 +61,12 @@ func (r *Reader) Open(e *Envelope, body []byte) (int, error) {
 		r.note(e, key, v)
 		e.at = v.End
 		e.Preamble += part.size
+		e.Caching.PreambleMarkers = e.Caching.PreambleMarkers.Plus(part.markers)
+		if key == r.dialect.systemKey {
+			e.Caching.SystemHash = part.cacheHash
+		} else {
+			e.Caching.ToolsHash += part.cacheHash
+		}
 		if part.tools != nil {
 			e.Tools = part.tools
 			e.ToolsHash = part.toolsHash
@@ -94,6 +101,7 @@ func (r *Reader) note(e *Envelope, key string, v Span) {
 	if key == r.dialect.safeguardsKey && key != "" {
 		e.Safeguards = r.present(&value{Span: v})
 	}
+	r.noteCaching(&e.Caching, key, v)
 	e.serverHistory = e.serverHistory || r.present(&value{Span: v}) && r.dialect.onServer(r, key, v)
 }
 

@@ -24,6 +24,8 @@ type preamblePart struct {
 	size      int
 	tools     []Tool
 	toolsHash uint64
+	cacheHash uint64
+	markers   Markers
 }
 
 const memoKeyBytes = 256
@@ -41,7 +43,7 @@ func (r *Reader) preamble(key string, at int) (Span, preamblePart) {
 		}
 	}
 	v := r.parse(at)
-	part := preamblePart{size: r.preambleLength(v)}
+	part := preamblePart{size: r.preambleLength(v), cacheHash: r.cacheHash(v), markers: r.markersIn(v)}
 	if key != r.dialect.systemKey {
 		part.tools = r.tools(v)
 		part.toolsHash = xxh3.HashSeed(appendTools(nil, memoSeed, part.tools), memoSeed)
@@ -61,7 +63,7 @@ func (r *Reader) preambleLength(v *value) int {
 			size += len(r.text(text))
 		} else if !r.is(o.get("defer_loading"), 't') {
 			for i := range o.members {
-				if m := &o.members[i]; m.key != "cache_control" {
+				if m := &o.members[i]; m.key != markerKey {
 					size += len(m.key) + r.compactLength(m)
 				}
 			}

@@ -17,6 +17,8 @@ type Reader struct {
 	args    []Arg
 	media   []Media
 	parts   []part
+	// lastMarkers is kept apart from the message, which is the same with any markers.
+	lastMarkers Markers
 
 	preambles preambleMemo
 }
@@ -51,6 +53,7 @@ func (r *Reader) Message(data []byte) (*Message, int, error) {
 	if r.bad || !r.is(o, '{') {
 		return nil, 0, ErrMalformed
 	}
+	r.lastMarkers = r.markersIn(o)
 	err := r.dialect.read(r, o)
 	if r.bad {
 		return nil, 0, ErrMalformed
@@ -186,7 +189,7 @@ func (r *Reader) result(id string, output *value) *Block {
 func (r *Reader) unread(b *Block, o *value) {
 	firstArg, firstMedia := len(r.args), len(r.media)
 	for i := range o.members {
-		if m := &o.members[i]; m.key != "cache_control" {
+		if m := &o.members[i]; m.key != markerKey {
 			b.UnreadBytes += r.flatten(m.key, m, firstArg, 1)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"cliffproxy/fastproxy/pins"
 	"cliffproxy/summarize"
 	"cliffproxy/summarize/clientwindow"
 	"cliffproxy/summarize/models"
@@ -32,7 +33,9 @@ const (
 
 // Config is all that a proxy needs. A zero limit or timer takes its default.
 type Config struct {
-	Engine   *summarize.Engine
+	Engine *summarize.Engine
+	// Pins is where lessons and the cache's clock are kept. If nil, they end with the proxy.
+	Pins     *pins.Store
 	Settings summarize.Settings
 	// PerModel replaces Settings for the models that match; the first wins.
 	PerModel []ModelSettings
@@ -96,6 +99,7 @@ func (c *Config) fillDefaults() {
 	c.HeaderTimeout = cmp.Or(c.HeaderTimeout, DefaultHeaderTimeout)
 	c.IdleTimeout = cmp.Or(c.IdleTimeout, DefaultIdleTimeout)
 	c.ClientTimeout = cmp.Or(c.ClientTimeout, DefaultClientTimeout)
+	c.Pins = cmp.Or(c.Pins, pins.InMemory())
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 }
 

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"cliffproxy/codec"
+	"cliffproxy/fastproxy/pins"
 	"cliffproxy/summarize"
 	"cliffproxy/summarize/models"
 )
@@ -39,6 +40,8 @@ type Event struct {
 	BytesIn, BytesOut int
 	Fold              summarize.Report
 	Usage             codec.Usage
+	// Cache is what was known of the provider's cache before the request was sent.
+	Cache pins.Finding
 
 	// Added runs from the request's last byte to the start of forwarding;
 	// FirstByte from there to the reply's headers.

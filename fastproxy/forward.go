@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"cliffproxy/codec"
 	"cliffproxy/fastproxy/internal/upstream"
 )
 
@@ -37,12 +38,18 @@ func (x *exchange) forward(r *reply) *fault {
 			break
 		}
 		if !errors.Is(err, upstream.ErrNoReply) || !x.mayResend(r.conn, sentWhole) {
+			if sentWhole {
+				x.startCacheClock(0)
+			}
 			return x.client.causeOr(errBrokeOff.at(x.upstream, err))
 		}
 		x.releaseReply(r)
 	}
 	x.event.FirstByte = time.Since(x.forwarded)
 	x.examine(r)
+	if r.failure.Kind == codec.OtherFailure {
+		x.startCacheClock(r.conn.Reply.StatusCode())
+	}
 	return nil
 }
 

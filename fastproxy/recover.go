@@ -136,7 +136,7 @@ func (x *exchange) commitPin(trial summarize.Pin) {
 	}
 	// That a side endpoint dislikes the rewriting says nothing of the session.
 	if x.event.Purpose == codec.Generate || !trial.Original {
-		x.guard(func() { x.fold.request.CommitPin() })
+		x.guard(func() { x.fold.request.KeepTrial() })
 	}
 }
 

@@ -151,8 +151,8 @@ func TestAProviderThatRefusesEveryRewrittenRequest(t *testing.T) {
 	e := r.post(messagesPath, string(s.Last())).event
 	equal(t, e.Outcome, Untouched)
 	equal(t, e.Reason, reasonPinned)
-	// A pin is one caller's.
-	equal(t, recoveries(r.post(messagesPath, string(s.Last()), "x-api-key", "another").event), "[{original true}]")
+	// The lesson outlives a new key.
+	equal(t, recoveries(r.post(messagesPath, string(s.Last()), "x-api-key", "another").event), "[]")
 }
 
 func TestWhichAnswerTheClientGetsWhenReplaysFail(t *testing.T) {

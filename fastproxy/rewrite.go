@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"net/http"
 
 	"cliffproxy/codec"
+	"cliffproxy/fastproxy/pins"
 	"cliffproxy/summarize"
 )
 
@@ -26,7 +28,7 @@ const (
 // the original bytes go out.
 type fold struct {
 	// request is nil once the engine has been given up on.
-	request  *summarize.Request
+	request  *pins.Request
 	settings summarize.Settings
 	// read is set once the whole body has come.
 	read bool
@@ -44,9 +46,9 @@ func (x *exchange) guard(call func()) {
 }
 
 func (x *exchange) openFold() {
-	// A pin holds for one caller at one upstream.
-	caller := bytes.Join(append(x.keys(), []byte(x.event.Upstream), []byte(x.event.User)), []byte("\n"))
-	if !x.proxy.survive("rewriting a request", func() { x.fold.request = x.proxy.config.Engine.Open(x.event.Dialect, caller) }) {
+	config := &x.proxy.config
+	caller := pins.Caller{User: x.event.User, Upstream: x.upstream.Name + " " + x.upstream.Host(), Credentials: bytes.Join(x.keys(), []byte("\n"))}
+	if !x.proxy.survive("rewriting a request", func() { x.fold.request = config.Pins.Open(config.Engine, x.event.Dialect, caller) }) {
 		x.abandonFold(reasonRewriteFailed)
 	}
 }
@@ -80,7 +82,11 @@ func (x *exchange) rewrite() *fault {
 	if f := x.stayUnderClientTrigger(); f != nil {
 		return f
 	}
-	x.refold(summarize.Pin{})
+	x.foldWith(func() (*summarize.Result, error) {
+		result, err := x.fold.request.Fold(&x.fold.settings, e.Purpose, x.received)
+		e.Cache = x.fold.request.Cache
+		return result, err
+	})
 
 	if x.cannotFitUncut() {
 		e.BytesOut = 0
@@ -122,11 +128,25 @@ func reasonFor(err error) string {
 	return reasonRewriteFailed
 }
 
-// refold folds the request under a trial pin, and notes the result in the event.
+// startCacheClock notes a request that the provider has or may have worked on: one that it
+// answered, that failed on its side, or that was sent whole and got no answer, as status 0 says.
+func (x *exchange) startCacheClock(status int) {
+	unsure := status == http.StatusInternalServerError || status == http.StatusBadGateway || status == http.StatusGatewayTimeout
+	if status < http.StatusMultipleChoices || unsure {
+		x.guard(func() { x.fold.request.Reached() })
+	}
+}
+
+// refold folds the request again, under a trial pin.
 func (x *exchange) refold(trial summarize.Pin) {
+	x.foldWith(func() (*summarize.Result, error) { return x.fold.request.Rewrite(&x.fold.settings, trial) })
+}
+
+// foldWith runs one fold, and notes the result in the event.
+func (x *exchange) foldWith(rewrite func() (*summarize.Result, error)) {
 	var result *summarize.Result
 	var err error
-	x.guard(func() { result, err = x.fold.request.Rewrite(&x.fold.settings, trial) })
+	x.guard(func() { result, err = rewrite() })
 	if err != nil {
 		x.abandonFold(reasonFor(err))
 	}

@@ -5,6 +5,7 @@ package summarize
 
 import (
 	"bytes"
+	"math/rand/v2"
 	"sync"
 
 	"cliffproxy/codec"
@@ -24,15 +25,16 @@ const DefaultStoreBytes = 64 << 20
 
 // Engine folds requests and memoises the work. It is safe for concurrent use.
 type Engine struct {
-	models   *models.Table
-	trie     *trie.Trie
-	pins     pinTable
+	models *models.Table
+	trie   *trie.Trie
+	// seed keys the hashes of the requests that bring no seed of their own.
+	seed     uint64
 	requests sync.Pool
 }
 
 // New returns an engine whose memo stays within storeMaxBytes.
 func New(table *models.Table, storeMaxBytes int) *Engine {
-	e := &Engine{models: table, trie: trie.New(storeMaxBytes)}
+	e := &Engine{models: table, trie: trie.New(storeMaxBytes), seed: rand.Uint64()}
 	e.requests.New = func() any { return &Request{engine: e} }
 	codec.Chat.Compose(codec.User, "", "") // This has sonic compile its encoder now, and not in the first request.
 	return e

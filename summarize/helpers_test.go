@@ -8,10 +8,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"cliffproxy/bench/provider"
 	"cliffproxy/bench/session"
 	"cliffproxy/codec"
+	"cliffproxy/fastproxy/pins"
 	"cliffproxy/summarize"
 	"cliffproxy/summarize/models"
 )
@@ -31,17 +33,18 @@ type proxy struct {
 	engine   *summarize.Engine
 	dialect  *codec.Dialect
 	settings summarize.Settings
+	pins     *pins.Store
 }
 
 func newProxy(t testing.TB, d *codec.Dialect, threshold int) *proxy {
-	p := &proxy{t, newEngine(t, summarize.DefaultStoreBytes), d, summarize.Defaults()}
+	p := &proxy{t, newEngine(t, summarize.DefaultStoreBytes), d, summarize.Defaults(), pins.InMemory()}
 	p.settings.Threshold = threshold
 	return p
 }
 
-// restarted returns the same proxy with an empty trie.
+// restarted returns the same proxy with an empty trie. It has the same pins.
 func (p *proxy) restarted() *proxy {
-	return &proxy{p.t, newEngine(p.t, summarize.DefaultStoreBytes), p.dialect, p.settings}
+	return &proxy{p.t, newEngine(p.t, summarize.DefaultStoreBytes), p.dialect, p.settings, p.pins}
 }
 
 func (p *proxy) send(body []byte) ([]byte, summarize.Report) { return p.pin(body, summarize.Pin{}) }
@@ -52,7 +55,7 @@ func (p *proxy) pin(body []byte, pin summarize.Pin) ([]byte, summarize.Report) {
 	p.t.Helper()
 	buffer := slices.Clone(body)
 	defer clear(buffer)
-	r := p.engine.Open(p.dialect, []byte("key"))
+	r := p.pins.Open(p.engine, p.dialect, pins.Caller{Credentials: []byte("key")})
 	defer r.Close()
 	for _, share := range []int{1, 40, 41, 99} {
 		start := slices.Clone(buffer[:len(buffer)*share/100])
@@ -62,11 +65,14 @@ func (p *proxy) pin(body []byte, pin summarize.Pin) ([]byte, summarize.Report) {
 	if err := r.Read(buffer); err != nil {
 		p.t.Fatalf("Read: %v", err)
 	}
-	result, err := r.Rewrite(&p.settings, pin)
+	result, err := r.Fold(&p.settings, codec.CountTokens, time.Now())
+	if err == nil && pin != (summarize.Pin{}) {
+		result, err = r.Rewrite(&p.settings, pin)
+	}
 	if err != nil {
 		p.t.Fatalf("Rewrite: %v", err)
 	}
-	r.CommitPin()
+	r.KeepTrial()
 	if !result.Changed() {
 		return slices.Clone(body), result.Report
 	}

@@ -2,70 +2,64 @@ package summarize
 
 import (
 	"slices"
-	"sync"
 
 	"cliffproxy/codec"
-	"cliffproxy/summarize/internal/fold"
-	"cliffproxy/summarize/internal/trie"
 )
 
-// maxPins bounds an engine's pins. The oldest give way.
-const maxPins = 4096
-
-// pinTable holds the pins that have been committed.
-type pinTable struct {
-	mu   sync.RWMutex
-	pins []storedPin
+// Outline tells a store of pins which history a request has, without parsing it.
+// Its hashes are the same in every process that opens the request with the same seed.
+type Outline interface {
+	Len() int
+	Role(message int) codec.Role
+	// Hash stands for one message, and Prefix for a message with all before it.
+	Hash(message int) uint64
+	Prefix(message int) uint64
+	Envelope() *codec.Envelope
 }
 
-type storedPin struct {
-	fold.PlacedPin
-	// prefix identifies the history up to the pin's message.
-	prefix trie.ID
-	// model is the one whose window the pin's budget describes.
-	model string
+// Outline describes the request that has been read.
+func (r *Request) Outline() Outline { return &r.history }
+
+// AddPin tells the request of a pin on its history. Pins on one message apply in the order given.
+func (r *Request) AddPin(pin PlacedPin) { r.pins = insertPin(r.pins, pin) }
+
+func insertPin(pins []PlacedPin, pin PlacedPin) []PlacedPin {
+	at := len(pins)
+	for at > 0 && pins[at-1].Message > pin.Message {
+		at--
+	}
+	return slices.Insert(pins, at, pin)
 }
 
 // pinsWith lists the pins on the request's history, and the trial, in order.
-func (r *Request) pinsWith(trial Pin) (pins []fold.PlacedPin) {
-	h := &r.history
-	table := &r.engine.pins
-	table.mu.RLock()
-	for i := range table.pins {
-		p := &table.pins[i]
-		if p.Message < h.Len() && h.ID(p.Message) == p.prefix {
-			pin := p.PlacedPin
-			if p.model != r.modelName {
-				pin.Budget = 0
-			}
-			pins = append(pins, pin)
-		}
+func (r *Request) pinsWith(trial Pin) []PlacedPin {
+	r.trial = PlacedPin{Pin: trial, Message: r.history.Len() - 1}
+	if trial == (Pin{}) {
+		return r.pins
 	}
-	table.mu.RUnlock()
-
-	r.trial = fold.PlacedPin{Pin: trial, Message: h.Len() - 1}
-	if trial != (Pin{}) {
-		// A request that ends in the model's own words has its last boundary before them.
-		for !trial.DropThinking && r.trial.Message > 0 && h.Message(r.trial.Message).Role == codec.Model {
-			r.trial.Message--
-		}
-		pins = append(pins, r.trial)
+	// A request that ends in the model's own words has its last boundary before them.
+	for !trial.DropThinking && r.trial.Message > 0 && r.history.Role(r.trial.Message) == codec.Model {
+		r.trial.Message--
 	}
-	slices.SortStableFunc(pins, func(a, b fold.PlacedPin) int { return a.Message - b.Message })
-	return pins
+	return insertPin(slices.Clone(r.pins), r.trial)
 }
 
-// CommitPin makes the last Rewrite's trial last, for all requests that extend this one.
-func (r *Request) CommitPin() {
+// CommitPin makes the last Rewrite's trial one of the request's pins, and returns
+// it. The engine keeps no pin: the caller adds it to the requests that extend this one.
+func (r *Request) CommitPin() (pin PlacedPin, committed bool) {
 	if r.trial.Pin == (Pin{}) || r.unsaved == nil {
-		return
+		return PlacedPin{}, false
 	}
-	r.save()
-	table := &r.engine.pins
-	table.mu.Lock()
-	defer table.mu.Unlock()
-	if len(table.pins) == maxPins {
-		table.pins = slices.Delete(table.pins, 0, 1)
+	pin = r.trial
+	r.trial = PlacedPin{}
+	r.AddPin(pin)
+	return pin, true
+}
+
+// pinsBefore returns those of the ordered pins that a fold of so many messages applies.
+func pinsBefore(pins []PlacedPin, messages int) []PlacedPin {
+	for len(pins) > 0 && pins[len(pins)-1].Message >= messages {
+		pins = pins[:len(pins)-1]
 	}
-	table.pins = append(table.pins, storedPin{r.trial, r.history.ID(r.trial.Message), r.modelName})
+	return pins
 }

@@ -2,6 +2,7 @@ package summarize
 
 import (
 	"math/bits"
+	"slices"
 
 	"cliffproxy/codec"
 	"cliffproxy/summarize/internal/fold"
@@ -10,7 +11,8 @@ import (
 )
 
 // Request is one request on its way through the engine. Use it from one
-// goroutine: Feed if wanted, Read, Rewrite once or more, CommitPin if wanted, Close.
+// goroutine: Feed if wanted, Read, AddPin for each pin, Rewrite once or more,
+// CommitPin if wanted, Close.
 type Request struct {
 	engine  *Engine
 	dialect *codec.Dialect
@@ -20,6 +22,8 @@ type Request struct {
 
 	modelName string
 	model     *models.Model
+	// pins is in the order of their messages. The next request uses its memory again.
+	pins []PlacedPin
 
 	// These come from the last Rewrite.
 	result  Result
@@ -29,7 +33,9 @@ type Request struct {
 
 // work is one run of the fold, which the trie has yet to get.
 type work struct {
-	input    *fold.Input
+	input *fold.Input
+	// key is the input without its pins, so that a new pin leaves earlier snapshots good.
+	key      *fold.Input
 	snapshot *snapshot
 	from     trie.Found
 }
@@ -50,9 +56,14 @@ func (r *Result) Changed() bool { return len(r.Parts) > 0 }
 
 // Open starts a request. Requests of different callers share nothing.
 func (e *Engine) Open(d *codec.Dialect, caller []byte) *Request {
+	return e.OpenSeeded(d, caller, e.seed)
+}
+
+// OpenSeeded is Open with a secret seed for the hashes of the request's Outline.
+func (e *Engine) OpenSeeded(d *codec.Dialect, caller []byte, seed uint64) *Request {
 	r := e.requests.Get().(*Request)
 	r.dialect = d
-	r.history.Start(e.trie, d, caller)
+	r.history.Start(e.trie, d, caller, seed)
 	return r
 }
 
@@ -106,17 +117,22 @@ func (r *Request) Rewrite(s *Settings, trial Pin) (*Result, error) {
 // fold runs the fold, from the deepest snapshot that the trie has for this request.
 func (r *Request) fold(s *Settings, pins []fold.PlacedPin) work {
 	input := r.input(s)
-	input.Pins = pins
 	if s.Mode == Shadow {
 		input.Settings.Mode = On // Both decide alike, so they share their snapshots.
 	}
-	from := r.history.Find(input, func(s trie.Snapshot) bool { return s.(*snapshot).state.Resumes(&r.history) })
+	key := *input
+	input.Pins = pins
+	from := r.history.Find(&key, func(s trie.Snapshot) bool { return s.(*snapshot).resumes(&r.history, pins) })
 	var next snapshot
 	if from.Snapshot != nil {
 		next = *from.Snapshot.(*snapshot)
 	}
 	next.state = fold.Run(r.conversation(), input, next.state)
-	done := work{input, &next, from}
+	next.messages = r.history.Len()
+	if len(next.pins) != len(pins) {
+		next.pins = slices.Clone(pins)
+	}
+	done := work{input, &key, &next, from}
 	r.unsaved = append(r.unsaved, done)
 	return done
 }
@@ -127,7 +143,15 @@ func (r *Request) conversation() fold.Request {
 
 func (r *Request) input(s *Settings) *fold.Input {
 	e := r.history.Envelope()
-	return &fold.Input{Settings: *s, Model: *r.model, PreambleBytes: roundUp(e.Preamble), ToolsHash: e.ToolsHash, Safeguards: e.Safeguards}
+	return &fold.Input{
+		Settings:      *s,
+		Model:         *r.model,
+		PreambleBytes: roundUp(e.Preamble),
+		ToolsHash:     e.ToolsHash,
+		Safeguards:    e.Safeguards,
+		HourCache:     r.hourCache(),
+		FreeMarker:    r.hasFreeMarker(),
+	}
 }
 
 // roundUp makes the size of the system prompt and the tools larger by an eighth
@@ -139,7 +163,7 @@ func roundUp(bytes int) int {
 
 func (r *Request) save() {
 	for _, w := range r.unsaved {
-		r.history.Save(w.input, w.snapshot, w.from)
+		r.history.Save(w.key, w.snapshot, w.from)
 	}
 	r.unsaved = nil
 }
@@ -151,6 +175,7 @@ func (r *Request) Close() {
 		r.save()
 	}
 	r.unsaved = nil
+	r.pins = r.pins[:0]
 	r.history.Reset()
 	r.writer.Reset()
 	r.body = nil

@@ -11,6 +11,9 @@ import (
 // snapshot is what the trie keeps of a request.
 type snapshot struct {
 	state *fold.State
+	// pins are those that the state was folded under, and messages how many it has folded.
+	pins     []PlacedPin
+	messages int
 	// spliced has an element for each edited message, in order. It spares the next
 	// request from parsing those messages again.
 	spliced []*splicedMessage
@@ -28,13 +31,19 @@ type splicedMessage struct {
 	bytes int
 }
 
+// resumes reports whether a fold of the history under the given pins can go on from here.
+func (s *snapshot) resumes(h codec.History, pins []PlacedPin) bool {
+	return slices.Equal(s.pins, pinsBefore(pins, s.messages)) && s.state.Resumes(h)
+}
+
 // Bytes implements trie.Snapshot.
 func (s *snapshot) Bytes(later trie.Snapshot) int {
-	const pointerBytes = 8
+	const pointerBytes, pinBytes = 8, 32
 	bytes := s.state.ListBytes() + pointerBytes*cap(s.spliced)
 	if later != nil && s.state.SharesText(later.(*snapshot).state) {
 		return bytes
 	}
+	bytes += pinBytes * cap(s.pins)
 	for _, m := range s.spliced {
 		bytes += m.bytes
 	}

@@ -29,6 +29,8 @@ type (
 	Cut = fold.Cut
 	// Pin is a fact about one boundary that the request cannot show.
 	Pin = fold.Pin
+	// PlacedPin is a pin that applies after a message.
+	PlacedPin = fold.PlacedPin
 	// Stats describes an engine's memo.
 	Stats = trie.Stats
 )

@@ -11,6 +11,7 @@ import (
 
 	"cliffproxy/bench/provider"
 	"cliffproxy/codec"
+	"cliffproxy/fastproxy/pins"
 	"cliffproxy/summarize"
 	"cliffproxy/summarize/models"
 )
@@ -42,6 +43,7 @@ type Forwarded struct {
 // Fold is the proxy's fold with no socket around it.
 type Fold struct {
 	Engine   *summarize.Engine
+	Pins     *pins.Store
 	Settings summarize.Settings
 }
 
@@ -60,20 +62,21 @@ func NewFold(settings summarize.Settings, o Options) (*Fold, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Fold{Engine: summarize.New(table, summarize.DefaultStoreBytes), Settings: settings}, nil
+	return &Fold{Engine: summarize.New(table, summarize.DefaultStoreBytes), Pins: pins.InMemory(), Settings: settings}, nil
 }
 
 // Forward fails where the proxy would fall back on the original, so that a fault shows.
 func (f *Fold) Forward(q Request, upstream *bytes.Buffer) (Forwarded, error) {
-	request := f.Engine.Open(q.Dialect, nil)
+	request := f.Pins.Open(f.Engine, q.Dialect, pins.Caller{})
 	defer request.Close()
 	if err := request.Read(q.Body); err != nil {
 		return Forwarded{}, err
 	}
-	result, err := request.Rewrite(&f.Settings, summarize.Pin{})
+	result, err := request.Fold(&f.Settings, codec.Generate, q.Time)
 	if err != nil {
 		return Forwarded{}, err
 	}
+	request.Reached()
 	if !result.Changed() {
 		upstream.Write(q.Body)
 	}

@@ -33,6 +33,12 @@ type Model struct {
 	// does its reply, unless LongOutputFactor is set.
 	LongAbove                    int
 	LongFactor, LongOutputFactor float64
+	// CacheSeconds is how long an unused cache lasts unless the request asks for
+	// longer, or 0 if unknown. With CacheSecondsFixed it holds whatever is asked.
+	CacheSeconds      float64
+	CacheSecondsFixed bool
+	// CacheByChance is set where a cache often outlasts that time.
+	CacheByChance bool
 	// Bound is set where a thinking block's signature covers all before it.
 	Bound bool
 	// OptionalThinking is set where finished turns may go without their thinking.
@@ -50,6 +56,7 @@ type Override struct {
 	OutputPrice   *float64 `toml:"output_price"`
 	ReadPrice     *float64 `toml:"read_price"`
 	WritePrice    *float64 `toml:"write_price"`
+	CacheSeconds  *float64 `toml:"cache_ttl"`
 	Bound         *bool    `toml:"bound_thinking"`
 }
 
@@ -67,6 +74,11 @@ func (o *Override) apply(m Model) Model {
 	set(&m.ReadPrice, o.ReadPrice)
 	set(&m.WritePrice, o.WritePrice)
 	set(&m.Bound, o.Bound)
+	if o.CacheSeconds != nil {
+		m.CacheSeconds = *o.CacheSeconds
+		m.CacheSecondsFixed = true
+		m.CacheByChance = false
+	}
 	return m
 }
 
@@ -89,6 +101,8 @@ func (o *Override) check() error {
 		return errors.New("read_price must be a multiple of the input price, from 0 to 100")
 	case outside(o.WritePrice, 0, 100):
 		return errors.New("write_price must be a multiple of the input price, from 0 to 100")
+	case outside(o.CacheSeconds, 0, 365*24*60*60):
+		return errors.New(`cache_ttl must be a time of up to a year, such as "5m", or 0 for a cache that never expires`)
 	}
 	return nil
 }
@@ -99,15 +113,17 @@ var modelsTOML []byte
 // tableRow is a row as models.toml has it.
 type tableRow struct {
 	Override
-	Name             string   `toml:"name"`
-	Patterns         []string `toml:"patterns"`
-	Like             string   `toml:"like"`
-	SignatureTokens  *float64 `toml:"signature_tokens_per_byte"`
-	MaxImageTokens   *int     `toml:"max_image_tokens"`
-	LongAbove        *int     `toml:"long_above"`
-	LongFactor       *float64 `toml:"long_factor"`
-	LongOutputFactor *float64 `toml:"long_output_factor"`
-	OptionalThinking *bool    `toml:"optional_thinking"`
+	Name              string   `toml:"name"`
+	Patterns          []string `toml:"patterns"`
+	Like              string   `toml:"like"`
+	SignatureTokens   *float64 `toml:"signature_tokens_per_byte"`
+	MaxImageTokens    *int     `toml:"max_image_tokens"`
+	LongAbove         *int     `toml:"long_above"`
+	LongFactor        *float64 `toml:"long_factor"`
+	LongOutputFactor  *float64 `toml:"long_output_factor"`
+	OptionalThinking  *bool    `toml:"optional_thinking"`
+	UsualCacheSeconds *float64 `toml:"cache_seconds"`
+	CacheByChance     *bool    `toml:"cache_by_chance"`
 }
 
 // Table is the model table. It is safe for concurrent use.
@@ -196,5 +212,7 @@ func (t *Table) resolve(wanted func(tableRow) bool) (m Model) {
 	set(&m.LongFactor, r.LongFactor)
 	set(&m.LongOutputFactor, r.LongOutputFactor)
 	set(&m.OptionalThinking, r.OptionalThinking)
+	set(&m.CacheSeconds, r.UsualCacheSeconds)
+	set(&m.CacheByChance, r.CacheByChance)
 	return r.apply(m)
 }

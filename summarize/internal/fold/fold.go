@@ -33,6 +33,10 @@ type Input struct {
 	ToolsHash uint64
 	// Safeguards is set where no tool output may stand in a user's text.
 	Safeguards bool
+	// HourCache is set where the request asks for the cache's longer lifetime, whose writes cost more.
+	HourCache bool
+	// FreeMarker is set where the request uses cache markers and could take one more.
+	FreeMarker bool
 	// Pins is in the order of their messages.
 	Pins []PlacedPin
 }

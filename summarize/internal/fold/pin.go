@@ -22,6 +22,8 @@ type Pin struct {
 	// Original leaves the session alone, but for DropThinking, until a later
 	// pin has to shrink it.
 	Original bool
+	// ColdPercent is the odds, from 1 to 100, that the provider's cache is gone at the boundary.
+	ColdPercent int
 }
 
 // PlacedPin is a pin that applies after a message.

@@ -17,6 +17,8 @@ type History struct {
 	// envelope is what has been read around the list of messages.
 	envelope codec.Envelope
 
+	// seed keys the hashes of the messages.
+	seed uint64
 	root *node
 	path []step
 	// offset is where the walk goes on: after the last step, else at the list's start, else 0.
@@ -27,6 +29,7 @@ type History struct {
 	misses, firstMiss int
 	// newValues counts the values in the messages that the trie did not have.
 	newValues int
+	markers   codec.Markers
 	scratch   []byte
 }
 
@@ -34,17 +37,19 @@ type History struct {
 type step struct {
 	codec.Span
 	rawHash uint64
+	markers codec.Markers
 	node    *node
 	// parsed is nil until the message is first asked for.
 	parsed *codec.Message
 }
 
-// Start begins a request. Callers that differ, or that speak different dialects, share no node.
-func (h *History) Start(t *Trie, d *codec.Dialect, caller []byte) {
+// Start begins a request. Requests that differ in caller, dialect or seed share no node.
+func (h *History) Start(t *Trie, d *codec.Dialect, caller []byte, seed uint64) {
 	h.trie = t
+	h.seed = xxh3.HashStringSeed(d.Name, seed)
 	h.firstMiss = math.MaxInt
 	h.reader.Use(d)
-	h.root, _ = t.find(xxh3.Hash128Seed(caller, xxh3.HashStringSeed(d.Name, t.seed)))
+	h.root, _ = t.find(xxh3.Hash128Seed(caller, h.seed^t.seed))
 }
 
 // Reset lets go of the request, and keeps only buffers for the next.
@@ -65,8 +70,17 @@ func (h *History) Span(i int) codec.Span { return h.path[i].Span }
 // RawHash is the hash of a message's bytes in this request.
 func (h *History) RawHash(i int) uint64 { return h.path[i].rawHash }
 
-// ID identifies a message together with all before it.
-func (h *History) ID(i int) ID { return h.path[i].node.id }
+// Role says who a message is from, without parsing it.
+func (h *History) Role(i int) codec.Role { return h.path[i].node.role }
+
+// Hash stands for a message. It depends on the seed, but not on the caller or the process.
+func (h *History) Hash(i int) uint64 { return h.path[i].node.hash }
+
+// Prefix is like Hash, for a message together with all before it.
+func (h *History) Prefix(i int) uint64 { return xor(h.path[i].node.id, h.root.id).Lo }
+
+// Markers describes the cache markers on all the messages.
+func (h *History) Markers() codec.Markers { return h.markers }
 
 // Message returns a message, parsed. The caller must not change it.
 func (h *History) Message(i int) *codec.Message {

@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	"github.com/zeebo/xxh3"
+
+	"cliffproxy/codec"
 )
 
 // ID identifies a message together with all before it, for one caller and one process.
@@ -46,20 +48,24 @@ type Stats struct {
 	Hits, Misses uint64
 }
 
-// node is one message after all those before it. But for id, its fields are
-// guarded by the trie's lock.
+// node is one message after all those before it. But for id, hash and role, its
+// fields are guarded by the trie's lock.
 type node struct {
 	// next is the child that was last followed, and the first to be tried.
-	next *node
-	// rawHash and rawLength describe the bytes that the message last came as.
+	next    *node
+	entries []*entry
+	// rawHash, rawLength and markers describe the bytes that the message last came as.
 	rawHash   uint64
 	rawLength int
-	entries   []*entry
+	markers   codec.Markers
 
-	id       ID
-	parent   *node
-	children int32
 	attached bool
+	role     codec.Role
+	children int32
+	parent   *node
+	// id stands for the message with all before it, and hash for the message alone.
+	id   ID
+	hash uint64
 }
 
 // entry is a snapshot in the trie.
@@ -186,6 +192,7 @@ func (t *Trie) attachPath(h *History) *node {
 		s.node = t.attach(parent, s.node)
 		s.node.rawHash = s.rawHash
 		s.node.rawLength = s.Len()
+		s.node.markers = s.markers
 		parent.next = s.node
 		parent = s.node
 	}

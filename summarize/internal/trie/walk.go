@@ -74,7 +74,7 @@ func (h *History) followKnown(body []byte, whole bool) (at int, more bool, err e
 		if xxh3.HashSeed(body[at:end], h.trie.seed) != expected.rawHash {
 			return at, true, nil
 		}
-		h.add(step{Span: codec.Span{Start: at, End: end}, rawHash: expected.rawHash, node: expected})
+		h.add(step{Span: codec.Span{Start: at, End: end}, rawHash: expected.rawHash, markers: expected.markers, node: expected})
 	}
 }
 
@@ -84,8 +84,11 @@ func (h *History) addParsed(body []byte, at int) error {
 	if err != nil {
 		return err
 	}
-	n, known := h.trie.find(h.identify(h.nodeBefore(h.Len()).id, message))
+	id, hash := h.identify(h.nodeBefore(h.Len()).id, message)
+	n, known := h.trie.find(id)
 	if !known {
+		n.hash = hash
+		n.role = message.Role
 		h.newValues += message.Values()
 	}
 	if h.newValues > codec.MaxValues {
@@ -96,6 +99,7 @@ func (h *History) addParsed(body []byte, at int) error {
 	h.add(step{
 		Span:    codec.Span{Start: at, End: at + length},
 		rawHash: xxh3.HashSeed(body[at:at+length], h.trie.seed),
+		markers: h.reader.Markers(),
 		node:    n,
 		parsed:  message,
 	})
@@ -105,13 +109,21 @@ func (h *History) addParsed(body []byte, at int) error {
 func (h *History) add(s step) {
 	h.path = append(h.path, s)
 	h.offset = s.End
+	h.markers = h.markers.Plus(s.markers)
 }
 
-// identify chains a message to the ones before it. Cache markers, spacing and
-// key order leave no trace in the result.
-func (h *History) identify(parent ID, m *codec.Message) ID {
-	h.scratch = binary.BigEndian.AppendUint64(h.scratch[:0], parent.Hi)
-	h.scratch = binary.BigEndian.AppendUint64(h.scratch, parent.Lo)
-	h.scratch = m.AppendCanonical(h.scratch, h.trie.seed)
-	return xxh3.Hash128Seed(h.scratch, h.trie.seed)
+// identify hashes a message, and chains it to the ones before it. Cache markers,
+// spacing and key order leave no trace in the result. The caller is in an id only
+// as the root's id, laid over it, so that Prefix can take it out again.
+func (h *History) identify(parent ID, m *codec.Message) (id ID, hash uint64) {
+	h.scratch = m.AppendCanonical(h.scratch[:0], h.seed)
+	own := xxh3.Hash128Seed(h.scratch, h.seed)
+	before := xor(parent, h.root.id)
+	h.scratch = h.scratch[:0]
+	for _, word := range [...]uint64{before.Hi, before.Lo, own.Hi, own.Lo} {
+		h.scratch = binary.BigEndian.AppendUint64(h.scratch, word)
+	}
+	return xor(xxh3.Hash128Seed(h.scratch, h.seed), h.root.id), own.Lo
 }
+
+func xor(a, b ID) ID { return ID{Hi: a.Hi ^ b.Hi, Lo: a.Lo ^ b.Lo} }

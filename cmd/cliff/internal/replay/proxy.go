@@ -5,6 +5,7 @@ import (
 
 	"cliffproxy/bench/logs"
 	"cliffproxy/bench/measure"
+	"cliffproxy/fastproxy/pins"
 	"cliffproxy/summarize"
 	"cliffproxy/summarize/clientwindow"
 )
@@ -20,7 +21,7 @@ type offlineProxy struct {
 // newProxy gives each session an engine of its own, whose trie goes with it.
 func (p plan) newProxy(l *logs.Log, part *logs.Part, s summarize.Settings) *offlineProxy {
 	s.Threshold = p.clientOf(l, part).Budget(s.Threshold)
-	return &offlineProxy{fold: measure.Fold{Engine: summarize.New(p.Models, summarize.DefaultStoreBytes), Settings: s}}
+	return &offlineProxy{fold: measure.Fold{Engine: summarize.New(p.Models, summarize.DefaultStoreBytes), Pins: pins.InMemory(), Settings: s}}
 }
 
 var clients = map[string]clientwindow.Client{logs.Claude: clientwindow.ClaudeCode, logs.Codex: clientwindow.Codex, logs.Pi: clientwindow.Pi}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -79,7 +80,15 @@ func takeOverride(override *models.Override, name string, value any) error {
 		}
 		value = tokens
 	}
-	line, err := toml.Marshal(section{strings.ReplaceAll(name, "-", "_"): value})
+	name = strings.ReplaceAll(name, "-", "_")
+	if text, ok := value.(string); ok && name == "cache_ttl" {
+		lifetime, err := time.ParseDuration(text)
+		if err != nil {
+			return fmt.Errorf(`%q is not a time such as "5m" or "0.5s"`, text)
+		}
+		value = lifetime.Seconds()
+	}
+	line, err := toml.Marshal(section{name: value})
 	if err != nil {
 		return err
 	}

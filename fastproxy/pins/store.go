@@ -1,0 +1,52 @@
+// Package pins remembers what a request cannot show: what the provider has
+// refused, and when its cache was last used. From that it makes the pins that
+// the fold reads. It holds keyed hashes, times and numbers, and no text.
+package pins
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"sync"
+)
+
+// Store holds the pins and the visits of all sessions. It is safe for concurrent use.
+type Store struct {
+	secret [secretBytes]byte
+
+	mu     sync.Mutex
+	pins   pinTable
+	visits visitTable
+}
+
+const secretBytes = 32
+
+// InMemory returns a store that ends with the process.
+func InMemory() *Store {
+	s := &Store{}
+	rand.Read(s.secret[:])
+	return s
+}
+
+// seed keys all the hashes of one user at one upstream.
+func (s *Store) seed(user, upstream string) uint64 {
+	input := make([]byte, 0, 128)
+	input = append(input, s.secret[:]...)
+	input = append(input, upstream...)
+	input = append(input, 0)
+	input = append(input, user...)
+	sum := sha256.Sum256(input)
+	return binary.LittleEndian.Uint64(sum[:])
+}
+
+func (s *Store) keepPin(p pin) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.pins.put(p)
+}
+
+func (s *Store) keepVisit(v visit) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.visits.put(v)
+}

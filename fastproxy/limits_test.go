@@ -105,7 +105,7 @@ func TestOneCallerCannotTakeTheWholeBudget(t *testing.T) {
 	for key := range requests {
 		send("greedy", key)
 	}
-	for waiting := 0; waiting < requests; waiting++ {
+	for range requests {
 		select {
 		case <-arrived:
 		case e := <-r.events:

@@ -45,7 +45,7 @@ func TestAPathThatNamesNoUpstreamGoesNowhere(t *testing.T) {
 	for path, key := range map[string][]string{
 		"/":                                       nil,
 		"/kimi/v1/messages":                       {"x-api-key", "sk-kimi-1"},
-		"/wrok/v1/chat/completions":               {"Authorization", "Bearer k"},
+		"/job/v1/chat/completions":                {"Authorization", "Bearer k"},
 		"/api/v1/chat/completions":                {"Authorization", "Bearer sk-or-1"},
 		"/model/claude/invoke":                    {"Authorization", "Bearer k"},
 		"/v1beta/models/m:generateContent":        {"x-goog-api-key", "k"},

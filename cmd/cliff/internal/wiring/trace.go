@@ -2,6 +2,7 @@ package wiring
 
 import (
 	"errors"
+	"maps"
 	"net"
 	"net/url"
 	"slices"
@@ -41,6 +42,9 @@ func (t Tracer) Trace(base, family string) string {
 		return u.String()
 	}
 	name, rest := route(e, u.Path, family)
+	if name == "" {
+		return u.String() // that cliff refuses it, where a provider would get the key
+	}
 	if own && !slices.Contains(e.Given, name) {
 		return ""
 	}
@@ -92,16 +96,25 @@ func FromStatus(address string, status pages.Status) *instance.Endpoint {
 	return e
 }
 
-// route splits a base URL's path as the proxy would.
+// route splits a base URL's path as the proxy would. The upstream is empty for
+// a path that the proxy would send nowhere.
 func route(e *instance.Endpoint, path, family string) (upstream, rest string) {
 	first, rest, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
-	switch {
-	case e.Upstreams[first] != "":
+	if e.Upstreams[first] != "" {
 		return first, "/" + rest
-	case first == "backend-api":
-		return fastproxy.UpstreamChatGPT, path
 	}
-	return family, path
+	for _, name := range slices.Sorted(maps.Keys(e.Upstreams)) {
+		if strings.EqualFold(name, first) {
+			return name, "/" + rest
+		}
+	}
+	switch first {
+	case "backend-api":
+		return fastproxy.UpstreamChatGPT, path
+	case "", "v1":
+		return family, path
+	}
+	return "", path
 }
 
 // Names reports whether a base URL is on the proxy's host and port.

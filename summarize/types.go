@@ -4,6 +4,7 @@ import (
 	"path"
 
 	"cliffproxy/summarize/internal/agents"
+	"cliffproxy/summarize/internal/filter"
 	"cliffproxy/summarize/internal/fold"
 	"cliffproxy/summarize/internal/settings"
 	"cliffproxy/summarize/internal/trie"
@@ -57,6 +58,7 @@ const (
 	RuleCap        = settings.RuleCap
 	RuleStale      = settings.RuleStale
 	RuleSuperseded = settings.RuleSuperseded
+	RuleThinking   = settings.RuleThinking
 	RuleCompact    = settings.RuleCompact
 	NumRules       = settings.NumRules
 	CleanRules     = settings.CleanRules
@@ -72,4 +74,9 @@ func CheckToolKind(pattern, kind string) error {
 	}
 	_, err := agents.ParseKind(kind)
 	return err
+}
+
+// RuleThatDrops returns the clean or tidy rule, among those in a set, that takes a text out of a tool's output.
+func RuleThatDrops(rules RuleSet, output, text string) (Rule, bool) {
+	return filter.RuleThatDrops(rules, output, text)
 }

@@ -126,6 +126,12 @@ func (c Call) Result(b *codec.Block) Result {
 	return r.Result
 }
 
+// WithoutReminders returns a result's text without the reminders at its end.
+func WithoutReminders(text string) string {
+	output, _ := cutReminders(text)
+	return output
+}
+
 func (r *reading) decide() {
 	for _, agent := range r.call.agents {
 		r.agent = agent

@@ -9,10 +9,12 @@ import (
 	"cliffproxy/summarize/internal/textutil"
 )
 
+var logRules = []textRule{{settings.RuleProgress, dropProgress}}
+
 // ShortenLog is TidyAndShorten for what a program logged. Its progress
 // lines go, and the error lines that would be lost get up to a third of the room.
 func (f Filter) ShortenLog(output string, limit int, about string) string {
-	output = f.apply([]textRule{{settings.RuleProgress, dropProgress}}, output)
+	output = f.apply(logRules, output)
 	lost := ""
 	if textutil.Longer(output, limit) && !f.settings.Skip.Has(settings.RuleLongOutput) {
 		// This much of each end stays in any case.

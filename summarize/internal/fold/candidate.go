@@ -56,7 +56,7 @@ func (f *fold) takeResult(at codec.BlockRef) {
 	if f.isLog(call) {
 		shown = filter.New(f.settings, &f.removed).Clean(shown)
 		c.cleaned = shown != result.Output
-		shown = f.capLines(at, shown)
+		shown = f.capLines(at, shown, result.Output)
 	}
 	if call.Kind == agents.Shell && !b.Continued {
 		recalled, references := f.recall(call, at.Message)
@@ -74,11 +74,11 @@ func (f *fold) takeResult(at codec.BlockRef) {
 }
 
 // capLines applies the user's cap on the lines of new output, if there is one.
-func (f *fold) capLines(at codec.BlockRef, output string) string {
+func (f *fold) capLines(at codec.BlockRef, output, original string) string {
 	if f.settings.CleanMaxLines == 0 {
 		return output
 	}
-	capped := filter.New(f.settings, &f.removed).CapLines(output, recall.Pointer(f.block(at).Text, f.offersRecall()))
+	capped := filter.New(f.settings, &f.removed).CapLines(output, recall.Pointer(original, f.offersRecall()))
 	if capped == output {
 		return output
 	}

@@ -1,6 +1,9 @@
 package fold
 
 import (
+	"slices"
+	"strings"
+
 	"cliffproxy/codec"
 	"cliffproxy/summarize/internal/agents"
 	"cliffproxy/summarize/internal/recall"
@@ -51,14 +54,13 @@ func (f *fold) indexed(before int) *index {
 func (f *fold) addToIndex(at codec.BlockRef) {
 	x := f.index
 	b := f.block(at)
+	for _, text := range f.recallable(at) {
+		x.texts[recall.To(text)] = at
+	}
 	if b.Kind == codec.Call {
 		x.calls[b.ID] = at
-		if words := f.callAt(at).Words(); words != "" {
-			x.texts[recall.To(words)] = at
-		}
 		return
 	}
-	x.texts[recall.To(b.Text)] = at
 	callAt, found := x.calls[b.ID]
 	if b.Kind != codec.Result || !found {
 		return
@@ -69,6 +71,21 @@ func (f *fold) addToIndex(at codec.BlockRef) {
 			x.readsByPath[path] = at
 		}
 	}
+}
+
+// recallable returns the texts of a block that a reference can name.
+func (f *fold) recallable(at codec.BlockRef) []string {
+	b := f.block(at)
+	switch b.Kind {
+	case codec.Call:
+		return []string{f.callAt(at).Words()}
+	case codec.Result:
+		// A notice names the output without the client's reminders. Claude Code trims
+		// an output as it appends them, but logs it untrimmed.
+		output := agents.WithoutReminders(b.Text)
+		return slices.Compact([]string{b.Text, output, strings.TrimSpace(output)})
+	}
+	return []string{b.Text}
 }
 
 // nearBlocks is how far back callFor looks before it turns to the index.

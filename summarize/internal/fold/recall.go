@@ -1,6 +1,8 @@
 package fold
 
 import (
+	"slices"
+
 	"cliffproxy/codec"
 	"cliffproxy/summarize/internal/agents"
 	"cliffproxy/summarize/internal/recall"
@@ -48,10 +50,8 @@ func (f *fold) recall(call agents.Call, before int) (text string, references int
 func (f *fold) lookUp(ref recall.Reference, before int) (text string, found bool) {
 	x := f.indexed(before)
 	if at, found := x.texts[ref]; found {
-		if b := f.block(at); b.Kind != codec.Call {
-			return b.Text, true
-		}
-		return f.callAt(at).Words(), true
+		texts := f.recallable(at)
+		return texts[slices.IndexFunc(texts, func(text string) bool { return recall.To(text) == ref })], true
 	}
 	anchor, count := ref.Turns()
 	first, found := x.anchors[anchor]
@@ -65,12 +65,12 @@ func (f *fold) lookUp(ref recall.Reference, before int) (text string, found bool
 	return f.summaryWriter().Transcript(turns), true
 }
 
-// Recall returns the text that a reference names in a history.
-func Recall(r Request, in *Input, ref recall.Reference) (text string, found bool) {
+// Recall returns a function that looks up the texts that references name in a history.
+func Recall(r Request, in *Input) func(recall.Reference) (text string, found bool) {
 	f := newFold(r, in, nil)
 	f.recogniseClient()
-	f.hasRunShell = true // The model was offered this reference, so it was offered those inside it.
-	return f.lookUp(ref, r.History.Len())
+	f.hasRunShell = true // The model was offered a reference, so it was offered those inside its text.
+	return func(ref recall.Reference) (string, bool) { return f.lookUp(ref, r.History.Len()) }
 }
 
 // Handoff summarises a whole history as the first prompt of a new session.

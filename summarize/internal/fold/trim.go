@@ -104,8 +104,8 @@ func (f *fold) shrink(c *candidate, due dueRule) {
 func (f *fold) trimmedOutput(c *candidate, due dueRule, op codec.Op, tidied *settings.Removed) string {
 	rule := &trimRules[due.index]
 	call := f.callAt(c.call)
-	original := f.block(c.source)
-	output := call.Result(original).Output
+	original := call.Result(f.block(c.source)).Output
+	output := original
 	if c.cleaned {
 		output = filter.New(f.settings, new(settings.Removed)).Clean(output)
 	}
@@ -121,7 +121,7 @@ func (f *fold) trimmedOutput(c *candidate, due dueRule, op codec.Op, tidied *set
 			output: output,
 			isLog:  f.isLog(call),
 			limit:  due.limit - len(notes),
-			about:  f.describe(call, original.Text),
+			about:  f.describe(call, original),
 			filter: filter.New(f.settings, tidied),
 		})
 	case c.hasRecalled:

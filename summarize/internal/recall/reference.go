@@ -49,13 +49,17 @@ func Pointer(text string, offered bool) string {
 type Anchor uint32
 
 // AnchorOf returns the anchor of the turn with the given number and first
-// message. It leaves thinking out, since a log may lack that.
+// message. It leaves thinking out, since a log may lack that. It reads on to the
+// first call, whose id tells apart sessions in which a turn opens with the same words.
 func AnchorOf(h codec.History, start, number int) Anchor {
 	hash := uint64(number)
 	for i := start; i < h.Len() && h.Message(i).ContinuesModelRun(true); i++ {
 		for _, b := range h.Message(i).Blocks {
-			if b.Kind == codec.Text || b.Kind == codec.Call {
-				return Anchor(xxh3.HashStringSeed(b.ID+b.Text, hash))
+			if b.Kind == codec.Call {
+				return Anchor(xxh3.HashStringSeed(b.ID, hash))
+			}
+			if b.Kind == codec.Text {
+				hash = xxh3.HashStringSeed(b.Text, hash)
 			}
 		}
 	}

@@ -146,7 +146,7 @@ func (w *Writer) shownResult(b *codec.Block, at codec.BlockRef, wanted []*entry)
 	output := agents.UnknownCall.Result(b).Output
 	text := output
 	if textutil.Longer(output, shortChars) {
-		text = textutil.Clip(textutil.FirstLine(output), shortChars/2) + "\n" + w.leftOut(b.Text)
+		text = textutil.Clip(textutil.FirstLine(output), shortChars/2) + "\n" + w.leftOut(output)
 	}
 	tail := ""
 	for _, e := range wanted {

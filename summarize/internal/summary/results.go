@@ -7,6 +7,7 @@ import (
 	"cliffproxy/codec"
 	"cliffproxy/summarize/internal/agents"
 	"cliffproxy/summarize/internal/filter"
+	"cliffproxy/summarize/internal/recall"
 	"cliffproxy/summarize/internal/settings"
 	"cliffproxy/summarize/internal/textutil"
 )
@@ -79,11 +80,13 @@ func (r *reader) describeOutput(line *entry, c agents.Call, b *codec.Block, resu
 	case c.Kind == agents.Todo && result.Outcome == agents.Done:
 		line.kind = aside
 	case c.Kind == agents.Question, result.Outcome == agents.Refused, textutil.Blank(result.Body), result.Unchanged:
+	case r.Recall && c.Kind == agents.Shell && recall.Parse(c.Command()) != nil:
+		// The history has only the echo, which would read as a recall that brought nothing.
 	case result.Outcome != agents.Failed && result.Outcome != agents.Denied && (saysNothing || !result.HasContent):
 	case !r.Safeguards && !textutil.Longer(line.output+result.Body, r.Settings.ResultMaxChars):
 		line.output += filter.New(r.Settings, new(settings.Removed)).Clean(result.Body)
 	case r.Recall && textutil.Longer(result.Body, trivialChars):
-		line.pointer = " (" + r.pointer(b.Text) + ")"
+		line.pointer = " (" + r.pointer(result.Output) + ")"
 	}
 }
 
@@ -96,24 +99,24 @@ func (r *reader) readOutput(c *openCall, b *codec.Block, result *agents.Result, 
 	switch {
 	case !ran || textutil.Blank(result.Output) || result.Unchanged:
 	case c.Kind == agents.Skill && result.HasContent && textutil.Longer(result.Output, skillBodyChars):
-		e := entry{kind: skill, label: "[skill] " + about, key: "skill " + c.Subject(), pointer: r.pointer(b.Text), inResult: !r.textOnly}
+		e := entry{kind: skill, label: "[skill] " + about, key: "skill " + c.Subject(), pointer: r.pointer(result.Output), inResult: !r.textOnly}
 		if r.textOnly {
 			e.text = result.Output
 		}
 		r.add(e)
 	case result.Outcome == agents.Failed && isLog:
-		pointer := r.pointer(b.Text)
+		pointer := r.pointer(result.Output)
 		text := clean.Clean(result.Body)
 		if textutil.Longer(text, failureChars) {
 			text = clean.ShortenLog(text, failureChars, pointer)
 		}
 		r.add(entry{kind: failure, label: about, call: callAt, text: text, key: "failure", pointer: pointer, inResult: r.Safeguards, command: c.Command()})
 	case r.isReport(c, result):
-		pointer := r.pointer(b.Text)
+		pointer := r.pointer(result.Output)
 		r.add(entry{kind: report, label: about, call: callAt, text: filter.Opening(result.Body, reportChars, pointer), key: reportKey(result.Job), pointer: pointer, inResult: r.Safeguards})
 	case len(c.Reads()) > 0 && result.HasContent && result.Outcome != agents.Failed:
 		if !r.textOnly && b.Editable {
-			r.add(entry{kind: read, key: "read " + readKey(c.Call), paths: c.Reads(), chars: b.Chars, pointer: r.pointer(b.Text), inResult: true})
+			r.add(entry{kind: read, key: "read " + readKey(c.Call), paths: c.Reads(), chars: b.Chars, pointer: r.pointer(result.Output), inResult: true})
 		}
 	}
 }

@@ -20,6 +20,17 @@ func Inert(text string) string {
 	}, text)
 }
 
+// InertLines is Inert for a longer text, which keeps its line breaks and tabs.
+func InertLines(text string) string {
+	return strings.Map(func(r rune) rune {
+		isControl := unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
+		if isControl && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, strings.ReplaceAll(text, "\r\n", "\n"))
+}
+
 // Width is how many columns text takes.
 func Width(text string) int { return uniseg.StringWidth(text) }
 

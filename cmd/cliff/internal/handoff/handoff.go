@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
-	"unicode"
 
 	"cliffproxy/bench/logs"
-	"cliffproxy/bench/wire"
+	"cliffproxy/cmd/cliff/internal/agentlog"
 	"cliffproxy/cmd/cliff/internal/display"
 	"cliffproxy/cmd/cliff/internal/exit"
 	"cliffproxy/cmd/cliff/internal/instance"
@@ -43,7 +41,7 @@ func (c *Cmd) Run(inst *instance.Instance) error {
 	if err != nil {
 		return exit.With(exit.Usage, err)
 	}
-	log, err := find(c.Session, logs.Folders(inst.Home, os.Getenv))
+	log, err := agentlog.Find(c.Session, inst.Home)
 	if err != nil {
 		return err
 	}
@@ -59,10 +57,7 @@ func (c *Cmd) Run(inst *instance.Instance) error {
 
 // write summarises a history, with the prompts at its end that got no answer.
 func write(part *logs.Part, loaded *settings.Loaded) (string, error) {
-	body := wire.Object(
-		wire.Field{Name: "model", Value: wire.JSON(part.Model())},
-		wire.Field{Name: wire.HistoryKey(part.Dialect), Value: wire.Array(slices.Concat(part.Messages, part.Unanswered)...)},
-	)
+	body := agentlog.Body(part)
 	s := fastproxy.SettingsFor(part.Model(), loaded.PerModel, loaded.Summarize())
 	s.Threshold = usualTokens
 	if window := loaded.Models.Lookup(part.Model()).Window; window > 0 {
@@ -75,20 +70,10 @@ func write(part *logs.Part, loaded *settings.Loaded) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		prompt := plainText(text)
+		prompt := display.InertLines(strings.TrimSpace(text))
 		if len(prompt) <= maxBytes {
 			return prompt, nil
 		}
 	}
 	return "", errors.New("no summary of it fits in 120 KiB")
-}
-
-// plainText replaces what an argument cannot hold or a terminal would act on.
-func plainText(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")))
 }

@@ -13,6 +13,7 @@ import (
 	"cliffproxy/cmd/cliff/internal/exit"
 	"cliffproxy/cmd/cliff/internal/handoff"
 	"cliffproxy/cmd/cliff/internal/instance"
+	"cliffproxy/cmd/cliff/internal/recall"
 	"cliffproxy/cmd/cliff/internal/replay"
 	"cliffproxy/cmd/cliff/internal/report"
 	"cliffproxy/cmd/cliff/internal/run"
@@ -56,6 +57,7 @@ func commands() []command {
 		{"watch", &watch.Cmd{}, "Show the running sessions, live."},
 		{"report", &report.Cmd{}, "Sum up what was saved today, this week or in all."},
 		{"replay", &replay.LogsCmd{}, "Work out, offline, what the proxy would have done with your past sessions."},
+		{"recall", &recall.Cmd{}, "Print the text behind a cliff-recall reference, from the agent's log. Needs no proxy."},
 		{"handoff", &handoff.Cmd{}, "Print a summary of a session as the first prompt of a new one. Needs no proxy."},
 		{"demo", &demo.Cmd{}, "Draw a long session with and without the proxy. Needs no key or network."},
 		{"statusline", &statusline.Cmd{}, "Print one line for Claude Code's status bar."},

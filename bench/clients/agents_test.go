@@ -70,6 +70,11 @@ var claudeCode = agent{
 	logError: 0.05,
 }
 
+// claudeCodeOnSonnet is on a model that takes no system messages, so its reminders go into the results.
+func claudeCodeOnSonnet() agent {
+	return claudeCode.named("Claude Code on Sonnet 4.6").with("--model", "claude-sonnet-4-6")
+}
+
 func olderClaudeCode() agent {
 	a := claudeCode.named("older Claude Code")
 	a.program = "claude-code-older/cli-wrapper.cjs"

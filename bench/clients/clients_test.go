@@ -26,13 +26,16 @@ func forEach(t *testing.T, agents []agent, test func(*testing.T, agent)) {
 
 func TestASessionGoesOnThroughTwoCompactions(t *testing.T) {
 	piOnChat := pi.named("pi on Chat Completions").withKey("CHAT_KEY").with("--provider", "chat", "--model", "gpt-5.4")
-	forEach(t, []agent{codex, codexWithPlainTools(), pi, piOnChat, opencode, cline, qwenCode}, func(t *testing.T, a agent) {
+	piOnResponses := pi.named("pi on Responses").withKey("OPENAI_API_KEY")
+	forEach(t, []agent{codex, codexWithPlainTools(), pi, piOnChat, piOnResponses, opencode, cline, qwenCode}, func(t *testing.T, a agent) {
 		m := newModel(t, a)
 		m.cutEarly()
 		m.readUntilCompactions(2)
 		m.recall()
+		m.recallSamples()
 		m.finished(m.proxied(task), task)
 		m.replays()
+		m.recallsFromItsLog()
 	})
 }
 
@@ -56,6 +59,19 @@ func TestClaudeCodeGoesOnBehindANewProxy(t *testing.T) {
 		t.Errorf("the last request holds the thoughts %q, and not the one made since the last cut, %q", thoughts, want)
 	}
 	m.replays()
+}
+
+// Claude Code adds reminders to results, and logs them apart.
+func TestRecallReadsClaudeCodesLog(t *testing.T) {
+	olderOnSonnet := olderClaudeCode().named("older on Sonnet 4.6").with("--model", "claude-sonnet-4-6")
+	forEach(t, []agent{claudeCode, claudeCodeOnSonnet(), olderOnSonnet}, func(t *testing.T, a agent) {
+		m := newModel(t, a)
+		m.cutEarly()
+		m.readUntilCompactions(3)
+		m.recallSamples()
+		m.finished(m.proxied(task), task)
+		m.recallsFromItsLog()
+	})
 }
 
 func TestClaudeCodeSeesAFileThatItCallsUnchanged(t *testing.T) {

@@ -16,8 +16,11 @@ import (
 )
 
 func TestClaudeCodeStaysOutOfPlanMode(t *testing.T) {
-	t.Parallel()
-	m := newModel(t, claudeCode)
+	forEach(t, []agent{claudeCode, claudeCodeOnSonnet()}, staysOutOfPlanMode)
+}
+
+func staysOutOfPlanMode(t *testing.T, a agent) {
+	m := newModel(t, a)
 	m.cutEarly()
 	var approvedAt int
 	m.thenCall(func() provider.Call { return call("ToolSearch", field("query", "select:ExitPlanMode")) }, func(string) {})
@@ -30,7 +33,9 @@ func TestClaudeCodeStaysOutOfPlanMode(t *testing.T) {
 		approvedAt = len(m.requests) - 1
 	})
 	m.readUntilCompactions(2)
+	m.recallSamples()
 	m.finished(m.approvingAll(task, "--permission-mode=plan"), task)
+	m.recallsFromItsLog()
 
 	const on, off = "Plan mode is active", "exited plan mode"
 	if !strings.Contains(allText(m.requests[0]), on) || !strings.Contains(allText(m.requests[approvedAt]), off) {

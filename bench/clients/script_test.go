@@ -44,6 +44,8 @@ type model struct {
 	read     int // chapters
 	// ownSummaries counts how often the agent asked for a summary, to compact by itself.
 	ownSummaries int
+	// recalled holds the texts that recallSamples got, by their references.
+	recalled map[string]string
 }
 
 // newModel returns a model with an empty script. The proxy has its default settings.

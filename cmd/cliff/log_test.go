@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"regexp"
 	"strings"
 	"syscall"
@@ -56,4 +57,33 @@ func TestRunLogsWarningsUnaskedInABoundedFile(t *testing.T) {
 	cliffbin.Contains(t, u.Read(log), "level=WARN", "status=502")
 	equal(t, strings.Contains(u.Read(log), "an old line"), false)
 	equal(t, len(u.Read(log+".1")), 4<<20)
+}
+
+// launchd gives a service proxy.log as its standard error.
+func TestAServiceBoundsTheLogThatIsItsStandardError(t *testing.T) {
+	const log = ".local/state/cliff/proxy.log"
+	u := newUser(t)
+	serve := func(oldBytes int, args ...string) *exec.Cmd {
+		stderr := got(os.OpenFile(u.Write(log, strings.Repeat("x", oldBytes)), os.O_WRONLY|os.O_APPEND, 0))(t)
+		t.Cleanup(func() { stderr.Close() })
+		cmd := u.Command(append([]string{"serve", "--service"}, args...)...)
+		cmd.Stderr = stderr
+		must(t, cmd.Start())
+		return cmd
+	}
+
+	failing := serve(4<<20+1, "--config=absent")
+	equal(t, failing.Wait() != nil, true)
+	cliffbin.Contains(t, u.Read(log), "absent")
+	equal(t, len(u.Read(log)) < 1000, true)
+
+	running := serve(4<<20-1000, "-v")
+	cliffbin.Eventually(t, "the log to start anew", func() bool {
+		get(u.url() + "/anthropic/v1/models")
+		return strings.HasPrefix(u.Read(log), "time=")
+	})
+	cliffbin.Contains(t, strings.TrimLeft(u.Read(log+".1"), "x"), "msg=listening")
+	must(t, running.Process.Signal(syscall.SIGTERM))
+	_ = running.Wait() // the supervisor dies of the signal
+	cliffbin.Eventually(t, "the proxy to stop", func() bool { return strings.Contains(u.Read(log), "stopping") })
 }

@@ -56,7 +56,7 @@ func (c *Cmd) Run(ctx *kong.Context, inst *instance.Instance) error {
 	l.MakePrivate()
 
 	// The log stays off the screen, which is the agent's.
-	log := serve.NewLog(logFile(inst.LogFile()), l.Verbose)
+	log := serve.NewLog(serve.LogFile(inst.LogFile()), l.Verbose)
 	proxy, err := serve.Build(l, inst, instance.Private, log)
 	if err != nil {
 		return exit.With(exit.Usage, err)

@@ -67,6 +67,7 @@ func (c *Cmd) Run(ctx *kong.Context, inst *instance.Instance) error {
 }
 
 func build(ctx *kong.Context, inst *instance.Instance, kind instance.Kind) (*Proxy, error) {
+	out := boundedStderr(LogFile(inst.LogFile()))
 	l, err := settings.Load(ctx, inst)
 	if err != nil {
 		return nil, err
@@ -76,7 +77,7 @@ func build(ctx *kong.Context, inst *instance.Instance, kind instance.Kind) (*Pro
 			return nil, err
 		}
 	}
-	return Build(l, inst, kind, NewLog(os.Stderr, l.Verbose))
+	return Build(l, inst, kind, NewLog(out, l.Verbose))
 }
 
 // drain lets open streams finish, until the deadline or a Ctrl-C. A second

@@ -73,13 +73,17 @@ func TestPortVariables(t *testing.T) {
 	equal(t, u.Start(u.Command("serve")).URL, "http://127.0.0.1:"+u.Env["PORT"])
 }
 
-func TestListeningBeyondLoopbackNeedsAToken(t *testing.T) {
+func TestListeningBeyondLoopbackNeedsATokenAndTLS(t *testing.T) {
 	u := newUser(t)
 	for _, host := range []string{"0.0.0.0", "::", "192.0.2.1"} {
-		u.fails([]string{"serve", "--host", host}, "cliff token add")
+		u.fails([]string{"serve", "--host", host, "--plain-http", "--check"}, "cliff token add")
 	}
 	u.MustRun("token", "add", "a")
-	u.MustRun("serve", "--host", "0.0.0.0", "--check")
+	exposed := []string{"serve", "--host", "0.0.0.0", "--check"}
+	u.fails(exposed, "--tls-cert", "--plain-http")
+	u.MustRun(append(exposed, "--plain-http")...)
+	u.Write(configFile, "plain_http = true")
+	u.MustRun(exposed...)
 }
 
 func TestServeNeedsNoWritableHomeAndNoLog(t *testing.T) {

@@ -2,6 +2,7 @@ package serve
 
 import (
 	"context"
+	"errors"
 	"net"
 	"os"
 
@@ -14,6 +15,9 @@ import (
 	"cliffproxy/fastproxy/monitor/pages"
 	"cliffproxy/fastproxy/monitor/savings"
 )
+
+var errNeedsTLS = errors.New("beyond loopback, tokens and provider keys would cross the network in plain text: give --tls-cert and --tls-key. " +
+	"If a tunnel or a private network protects them, give --plain-http, or put plain_http = true in config.toml")
 
 // Proxy is a proxy with all that watches it.
 type Proxy struct {
@@ -59,6 +63,10 @@ func Build(l *settings.Loaded, inst *instance.Instance, kind instance.Kind, log 
 	}
 	if p.monitor, err = monitor.New(options); err != nil {
 		return nil, err
+	}
+	if options.Exposed && config.TLS == nil && !l.PlainHTTP {
+		p.monitor.Close()
+		return nil, errNeedsTLS
 	}
 	p.monitor.Attach(&config)
 	if p.relay, err = fastproxy.New(config); err != nil {

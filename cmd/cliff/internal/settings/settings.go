@@ -64,11 +64,12 @@ type Limits struct {
 
 // Listen holds the settings of a proxy that outlives one agent.
 type Listen struct {
-	Host         string        `placeholder:"HOST" help:"The address to listen on. Any but loopback needs tokens."`
+	Host         string        `placeholder:"HOST" help:"The address to listen on. Any but loopback needs tokens and TLS."`
 	Port         instance.Port `placeholder:"PORT" help:"The port to listen on; 0 takes a free one."`
 	AllowHost    []string      `placeholder:"NAME" help:"Let callers without a token use these host names, beside localhost and IP addresses."`
 	TLSCert      string        `name:"tls-cert" type:"path" placeholder:"FILE" help:"Serve HTTPS with this PEM certificate chain."`
 	TLSKey       string        `name:"tls-key" type:"path" placeholder:"FILE" help:"The certificate's PEM key."`
+	PlainHTTP    bool          `name:"plain-http" help:"Listen beyond loopback without TLS, where a tunnel or a private network protects the keys."`
 	DrainTimeout Duration      `placeholder:"TIME" help:"After SIGTERM, let open streams run for this long."`
 }
 

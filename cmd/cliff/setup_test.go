@@ -66,7 +66,8 @@ func TestSetupCodexBringsItsEarlierBlockUpToDate(t *testing.T) {
 func TestSetupCodexKeepsItsGateway(t *testing.T) {
 	u, gateway := newUser(t), newUpstream(t)
 	u.withManager("systemctl")
-	u.Write(codexConfig, "model_provider = 'corp'\n[model_providers.corp]\nbase_url = '"+gateway.URL+"/corp'\nenv_key = 'CORP_KEY'\n")
+	own := "model_provider = 'corp'\n[model_providers.corp]\nbase_url = '" + gateway.URL + "/corp'\nenv_key = 'CORP_KEY'\n"
+	u.Write(codexConfig, own)
 	u.fails([]string{"setup", "codex", "--write"}, "cliff enable")
 	for range 2 {
 		u.MustRun("enable")
@@ -76,7 +77,54 @@ func TestSetupCodexKeepsItsGateway(t *testing.T) {
 		get(u.url() + "/codex/models")
 		gateway.saw(t, "/corp/models")
 	}
-	cliffbin.Contains(t, u.MustRun("disable"), "Codex still names this proxy")
+	u.MustRun("disable")
+	equal(t, u.Read(codexConfig), own+"\n[model_providers.cliff]\nbase_url = \""+gateway.URL+"/corp\"\n\n"+
+		"env_key = \"CORP_KEY\"\nname = \"cliff\"\nwire_api = \"responses\"\n")
+}
+
+func TestDisableGivesCodexItsEarlierProvider(t *testing.T) {
+	u := newUser(t)
+	u.withManager("systemctl")
+	u.Env["CLIFF_OPENAI_UPSTREAM"] = strings.Replace(u.upstream.URL, "//", "//me:secret@", 1)
+	for _, own := range []string{
+		"",
+		"# model_provider = 'ollama'\nmodel_auto_compact_token_limit = 90_000\n",
+		"a = 1\n  model_provider='openai' # why\n",
+		"\ufeff# mine\r\n",
+		"model_provider = \"openai\"\r\n",
+	} {
+		u.Write(codexConfig, own)
+		u.MustRun("enable")
+		u.MustRun("setup", "codex", "--write")
+		out := u.MustRun("disable")
+		cliffbin.Contains(t, out, "codex -c model_provider=cliff resume")
+		cliffbin.Lacks(t, out, "still names")
+		before, table, _ := strings.Cut(u.Read(codexConfig), "[model_providers.cliff]")
+		equal(t, strings.TrimSpace(before), strings.TrimSpace(own))
+		cliffbin.Contains(t, table, `base_url = "`+u.upstream.URL+`/v1"`, "OpenAI-Project")
+		cliffbin.Lacks(t, table, "X-Cliff", "secret")
+	}
+}
+
+func TestDisableLeavesWhatTheUserChoseForCodex(t *testing.T) {
+	u, team := newUser(t), newUser(t).Serve()
+	u.withManager("systemctl")
+	u.MustRun("enable")
+	u.MustRun("setup", "codex", "--write")
+	u.Write(codexConfig, strings.Replace(u.Read(codexConfig), `model_provider = "cliff"`, `model_provider = "ollama"`, 1))
+	u.MustRun("disable")
+	cliffbin.Contains(t, u.Read(codexConfig), `model_provider = "ollama"`, u.upstream.URL)
+
+	for config, says := range map[string]string{
+		"model_provider = 'cliff'\n[model_providers.cliff]\nbase_url = '" + team.URL + "/openai/v1'\n": "are gone",
+		"model_provider = 'mine'\n[model_providers.mine]\nbase_url = '" + u.url() + "/openai/v1'\n":    "Codex still names this proxy",
+	} {
+		u.MustRun("enable")
+		u.Write(codexConfig, config)
+		cliffbin.Contains(t, u.MustRun("disable"), says)
+		equal(t, u.Read(codexConfig), config)
+		u.Write(codexConfig, "")
+	}
 }
 
 func TestSetupCodexNamesTheTeamsProxyButNoPrivateOne(t *testing.T) {

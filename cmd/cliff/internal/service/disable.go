@@ -11,6 +11,7 @@ import (
 
 	"cliffproxy/cmd/cliff/internal/display"
 	"cliffproxy/cmd/cliff/internal/instance"
+	"cliffproxy/cmd/cliff/internal/setup"
 	"cliffproxy/cmd/cliff/internal/shell"
 	"cliffproxy/cmd/cliff/internal/textfile"
 	"cliffproxy/cmd/cliff/internal/wiring"
@@ -50,16 +51,18 @@ func (c *DisableCmd) Run(inst *instance.Instance) error {
 	if _, err := os.Stat(inst.LedgerFile()); err == nil {
 		fmt.Println("Your ledger stays:", inst.LedgerFile())
 	}
-	warnOfConfigs(inst, &record.Endpoint)
+	if record.URL != "" {
+		if err := setup.UndoCodex(inst, &record.Endpoint); err != nil {
+			fmt.Fprintln(os.Stderr, "cliff: Codex's config is unchanged:", err)
+		}
+		warnOfConfigs(inst, &record.Endpoint)
+	}
 	fmt.Print(display.Outgrown(ledger.Outgrown(inst.LedgerFile(), "")))
 	return nil
 }
 
-// warnOfConfigs names the agents whose own config still points at the proxy.
+// warnOfConfigs names the agents that the user has pointed at the proxy by hand.
 func warnOfConfigs(inst *instance.Instance, e *instance.Endpoint) {
-	if e.URL == "" {
-		return
-	}
 	env := wiring.ProcessEnv()
 	if claude, err := wiring.ReadClaude(env, inst.Home, "", nil); err == nil && wiring.Names(e, claude.Base.URL) {
 		fmt.Printf("Claude Code still names this proxy: change %s in %s.\n", wiring.AnthropicBaseURL, claude.Base.Where)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"cliffproxy/cmd/cliff/internal/instance"
 	"cliffproxy/cmd/cliff/internal/settings"
@@ -45,10 +46,7 @@ func (c *CodexCmd) Run(inst *instance.Instance) error {
 	if err != nil {
 		return err
 	}
-	name := "cliff"
-	if inst.Name != "" {
-		name += "-" + inst.Name
-	}
+	name := providerName(inst)
 	if c.Write {
 		return write(codex, name, table)
 	}
@@ -58,6 +56,8 @@ func (c *CodexCmd) Run(inst *instance.Instance) error {
 	}
 	return err
 }
+
+func providerName(inst *instance.Instance) string { return strings.TrimSuffix("cliff-"+inst.Name, "-") }
 
 // endpoint is the proxy that is named, running, installed or configured.
 func (c *CodexCmd) endpoint(inst *instance.Instance, env wiring.Env) (*instance.Endpoint, error) {
@@ -143,15 +143,7 @@ func (c *CodexCmd) provider(codex *wiring.Codex, e *instance.Endpoint, tracer wi
 	maps.Copy(fromVariables, subtable(table, "env_http_headers"))
 	table["env_http_headers"] = fromVariables
 
-	fixed := subtable(table, "http_headers")
-	delete(table, "http_headers")
-	delete(fixed, fastproxy.ClientWindowHeader)
-	if window := codex.Window().String(); window != "" {
-		fixed[fastproxy.ClientWindowHeader] = window
-	}
-	if len(fixed) > 0 {
-		table["http_headers"] = fixed
-	}
+	setHeader(table, "http_headers", fastproxy.ClientWindowHeader, codex.Window().String())
 	return table, nil
 }
 
@@ -169,6 +161,19 @@ func subtable(table map[string]any, key string) map[string]any {
 	own := map[string]any{}
 	maps.Copy(own, inner)
 	return own
+}
+
+// setHeader sets a header in the table under a key, or removes it for an empty value.
+func setHeader(table map[string]any, key, header, value string) {
+	headers := subtable(table, key)
+	headers[header] = value
+	if value == "" {
+		delete(headers, header)
+	}
+	table[key] = headers
+	if len(headers) == 0 {
+		delete(table, key)
+	}
 }
 
 func upstreamOf(e *instance.Endpoint, base string) (string, bool) {

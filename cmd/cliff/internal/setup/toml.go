@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,7 +14,10 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-const byteOrderMark = "\ufeff"
+const (
+	byteOrderMark = "\ufeff"
+	choiceKey     = "model_provider"
+)
 
 // edit replaces text[start:end].
 type edit struct {
@@ -21,14 +25,27 @@ type edit struct {
 	text       string
 }
 
-// withProvider returns a config with a provider defined and chosen. It edits
-// the text in place, since decoding and encoding would lose the comments.
+// withProvider returns a config with a provider defined and chosen.
 func withProvider(config, name string, table map[string]any) (string, error) {
+	return rewrite(config, name, table, choose)
+}
+
+// rewrite defines a provider in a config, and changes the choice of provider as
+// editChoice says. It edits the text in place, since decoding and encoding would
+// lose the comments.
+func rewrite(config, name string, table map[string]any, editChoice func(text, name string, choice *entry) edit) (string, error) {
 	text, hadMark := strings.CutPrefix(config, byteOrderMark)
-	edits, err := providerEdits(text, name, table)
+	entries, err := scan(text)
 	if err != nil {
 		return "", err
 	}
+	var choice *entry
+	for _, e := range entries {
+		if e.table == "" && e.key == choiceKey {
+			choice = &e
+		}
+	}
+	edits := append([]edit{editChoice(text, name, choice)}, tableEdits(text, entries, name, table)...)
 	slices.SortStableFunc(edits, func(a, b edit) int { return a.start - b.start })
 	crlf := strings.Contains(text, "\r\n")
 	for _, e := range slices.Backward(edits) {
@@ -39,10 +56,9 @@ func withProvider(config, name string, table map[string]any) (string, error) {
 	}
 
 	var result struct {
-		Chosen    string                    `toml:"model_provider"`
 		Providers map[string]map[string]any `toml:"model_providers"`
 	}
-	if toml.Unmarshal([]byte(text), &result) != nil || result.Chosen != name || !reflect.DeepEqual(result.Providers[name], table) {
+	if toml.Unmarshal([]byte(text), &result) != nil || !reflect.DeepEqual(result.Providers[name], table) {
 		return "", errors.New("its model_providers are laid out in a way that cannot be extended")
 	}
 	if hadMark {
@@ -51,28 +67,47 @@ func withProvider(config, name string, table map[string]any) (string, error) {
 	return text, nil
 }
 
-func providerEdits(text, name string, table map[string]any) ([]edit, error) {
-	entries, err := scan(text)
-	if err != nil {
-		return nil, err
+// choose makes the provider the chosen one, and keeps an earlier choice as a comment above it.
+func choose(text, name string, choice *entry) edit {
+	line := keyValue(choiceKey, name)
+	if choice == nil {
+		return edit{text: line + "\n"}
 	}
-	choice := "model_provider = " + strconv.Quote(name)
-	edits := []edit{{text: choice + "\n"}}
-	header, missing := "model_providers."+name, maps.Clone(table)
+	if choice.value != name {
+		line = "# " + strings.Join(strings.Fields(text[choice.start:choice.end]), " ") + "\n" + line
+	}
+	return edit{choice.start, choice.end, line}
+}
+
+// earlierChoice finds the comment that choose left, at the end of the text before the choice.
+var earlierChoice = regexp.MustCompile(`(?m)^[ \t]*(# (["']?model_provider["']? ?= ?["'].*["']))\r?\n\z`)
+
+// unchoose undoes choose. It changes nothing if the user has since chosen another provider.
+func unchoose(text, name string, choice *entry) edit {
+	if choice == nil || choice.value != name {
+		return edit{}
+	}
+	if match := earlierChoice.FindStringSubmatchIndex(text[:choice.start]); match != nil {
+		return edit{match[2], choice.end, text[match[4]:match[5]]}
+	}
+	rest := strings.TrimPrefix(strings.TrimPrefix(text[choice.end:], "\r"), "\n")
+	return edit{start: choice.start, end: len(text) - len(rest)}
+}
+
+// tableEdits makes the provider's table hold the given keys and no others.
+func tableEdits(text string, entries []entry, name string, table map[string]any) []edit {
+	var edits []edit
+	header := "model_providers." + name
+	missing := maps.Clone(table)
 	tableEnd := -1
 	for _, e := range entries {
-		switch {
-		case e.table == "" && e.key == "model_provider":
-			edits[0] = edit{e.start, e.end, choice}
-			if e.value != name {
-				edits[0].text = "# " + strings.Join(strings.Fields(text[e.start:e.end]), " ") + "\n" + choice
-			}
-		case e.table == header:
-			tableEnd = lineEnd(text, e.end)
-			if e.key != "" {
-				edits = append(edits, edit{e.start, e.end, keyValue(e.key, missing[e.key])})
-				delete(missing, e.key)
-			}
+		if e.table != header {
+			continue
+		}
+		tableEnd = lineEnd(text, e.end)
+		if e.key != "" {
+			edits = append(edits, edit{e.start, e.end, keyValue(e.key, missing[e.key])})
+			delete(missing, e.key)
 		}
 	}
 
@@ -81,13 +116,13 @@ func providerEdits(text, name string, table map[string]any) ([]edit, error) {
 		lines += "\n" + keyValue(key, missing[key])
 	}
 	if tableEnd >= 0 {
-		return append(edits, edit{tableEnd, tableEnd, lines}), nil
+		return append(edits, edit{tableEnd, tableEnd, lines})
 	}
 	block := "\n[" + header + "]" + lines + "\n"
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		block = "\n" + block
 	}
-	return append(edits, edit{len(text), len(text), block}), nil
+	return append(edits, edit{len(text), len(text), block})
 }
 
 func lineEnd(text string, from int) int {
@@ -108,7 +143,7 @@ func keyValue(key string, value any) string {
 		}
 	}
 	var line strings.Builder
-	_ = toml.NewEncoder(&line).SetTablesInline(true).Encode(map[string]any{key: value}) // withProvider checks the result
+	_ = toml.NewEncoder(&line).SetTablesInline(true).Encode(map[string]any{key: value}) // rewrite checks the result
 	return strings.TrimSpace(line.String())
 }
 
@@ -128,7 +163,8 @@ func scan(text string) ([]entry, error) {
 		var parts []string
 		var last unstable.Range
 		for keys := node.Key(); keys.Next(); {
-			parts, last = append(parts, string(keys.Node().Data)), keys.Node().Raw
+			parts = append(parts, string(keys.Node().Data))
+			last = keys.Node().Raw
 		}
 		if node.Kind == unstable.KeyValue {
 			entries = append(entries, entry{table, strings.Join(parts, "."), string(node.Value().Data), int(node.Raw.Offset), int(node.Raw.Offset + node.Raw.Length)})

@@ -51,6 +51,20 @@ func (t Tracer) Trace(base, family string) string {
 	return join(e.Upstreams[name], rest)
 }
 
+// Behind returns where the proxy takes a base URL. It is empty for one that
+// does not name the proxy, or that the proxy would send nowhere.
+func Behind(e *instance.Endpoint, base, family string) string {
+	u, err := url.Parse(base)
+	if err != nil || !Names(e, base) {
+		return ""
+	}
+	name, rest := route(e, u.Path, family)
+	if name == "" {
+		return ""
+	}
+	return join(e.Upstreams[name], rest)
+}
+
 // known looks among the user's instances, running or installed.
 func (t Tracer) known(u *url.URL) (e *instance.Endpoint, own bool) {
 	for _, inst := range t.Instance.All() {

@@ -109,6 +109,10 @@ func TestTLSOnBothSides(t *testing.T) {
 	u.fails([]string{"serve", "--tls-cert", "key.pem", "--tls-key", "cert.pem"}, "--tls-cert")
 	u.fails([]string{"serve", "--ca-cert", "key.pem"}, "--ca-cert")
 
+	team := newUser(t)
+	team.MustRun("token", "add", "a")
+	team.MustRun("serve", "--host", "0.0.0.0", "--check", "--tls-cert", u.Dir+"/cert.pem", "--tls-key", u.Dir+"/key.pem")
+
 	server := u.Serve("--tls-cert", "cert.pem", "--tls-key", "key.pem", "--ca-cert", "cert.pem", "--anthropic-upstream", secure.URL)
 	response, err := secure.Client().Get(server.URL + "/anthropic/v1/models")
 	must(t, err)

@@ -41,6 +41,9 @@ func (x *exchange) admit() *fault {
 	}
 	x.event.User = caller.User
 
+	if x.misrouted != nil && x.misrouted.detail != "" {
+		return x.misrouted
+	}
 	if x.misrouted != nil {
 		return x.misrouted.with("nothing was sent; end the base URL with the upstream that is meant (/%s), or add one under [upstreams] in config.toml", strings.Join(x.proxy.names, ", /"))
 	}

@@ -44,6 +44,8 @@ type Config struct {
 	// Upstreams maps names to base URLs. There are no default URLs here: a
 	// request for a missing upstream is refused.
 	Upstreams map[string]string
+	// KeyPrefixes begin the keys that the providers' own hosts get, though the proxy does not know their form.
+	KeyPrefixes []string
 
 	// RootCAs, if set, replaces the system's authorities for upstreams.
 	RootCAs *x509.CertPool

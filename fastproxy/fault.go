@@ -35,7 +35,6 @@ var (
 	errOrigin        = &fault{Refused, http.StatusForbidden, "cliff_forbidden", "sent by a web page", "other sites may neither use nor read this proxy"}
 	errNoPage        = &fault{Refused, http.StatusNotFound, "cliff_not_found", "no such page", ""}
 	errNoRoute       = &fault{Refused, http.StatusNotFound, "cliff_no_route", "the path names no upstream", ""}
-	errStrayKey      = &fault{Refused, http.StatusNotFound, "cliff_stray_key", "the key is not for the upstream that the path leads to", ""}
 	errBodyStalled   = &fault{Failed, http.StatusRequestTimeout, "cliff_request_timeout", "the request's body stalled", ""}
 	errTooLarge      = &fault{Refused, http.StatusRequestEntityTooLarge, "cliff_body_too_large", "the body is too large", ""}
 	errExpectation   = &fault{Refused, http.StatusExpectationFailed, "cliff_bad_header", "bad Expect", "only 100-continue is known"}
@@ -52,6 +51,9 @@ var (
 	errVersion       = &fault{Refused, http.StatusHTTPVersionNotSupported, "cliff_bad_request", "unknown version of HTTP", "use HTTP/1.1"}
 	errTooLong       = &fault{Refused, http.StatusBadRequest, "context_length_exceeded", "prompt is too long", ""}
 	errLoop          = &fault{Refused, http.StatusLoopDetected, "cliff_loop", "the upstream leads back to this proxy", ""}
+
+	// This is no 404, for which Claude Code blames the model and hides the message.
+	errStrayKey = &fault{Refused, http.StatusBadRequest, "cliff_stray_key", "the key is not for the upstream that the path leads to", ""}
 
 	errClientLeft    = &fault{outcome: Failed, reason: "the client hung up"}
 	errClientStalled = &fault{outcome: Failed, reason: "the client stalled"}

@@ -2,6 +2,7 @@ package fastproxy
 
 import (
 	"bytes"
+	"encoding/base64"
 	"slices"
 	"strings"
 )
@@ -26,12 +27,23 @@ var keyForms = []struct{ prefix, company string }{
 	{"ya29.", companyGoogle},
 }
 
-// hostOwners says whose own a host is. Any other host is one that the user
+// openAITokenStarts begin OpenAI's other credentials: a user's key, a session's
+// and a Realtime client's. They are too plain to show that a key is nobody else's.
+var openAITokenStarts = []string{"sk-None-", "sess-", "ek_"}
+
+// ownHost is a provider's own host.
+type ownHost struct {
+	company string
+	// takesLogins is set where credentials come in many forms that tell nothing.
+	takesLogins bool
+}
+
+// ownHosts lists the providers' own hosts. Any other is one that the user
 // chose, and may be a gateway that takes keys of any form.
-var hostOwners = map[string]string{
-	"api.anthropic.com": companyAnthropic,
-	"api.openai.com":    companyOpenAI,
-	"chatgpt.com":       companyOpenAI,
+var ownHosts = map[string]ownHost{
+	"api.anthropic.com": {company: companyAnthropic},
+	"api.openai.com":    {company: companyOpenAI},
+	"chatgpt.com":       {company: companyOpenAI, takesLogins: true},
 }
 
 // issuer returns the company that issued a key, or "" if its form does not say.
@@ -48,40 +60,81 @@ func issuer(key []byte) string {
 	return ""
 }
 
+// isOpenAIToken reports whether a credential has the form of one of OpenAI's that are no API keys.
+func isOpenAIToken(key []byte) bool {
+	if startsWithAny(key, openAITokenStarts) {
+		return true
+	}
+	// A login and a workload identity give a JWT. So do MiniMax and Azure, but their claims do not name OpenAI's domain.
+	_, rest, _ := bytes.Cut(key, []byte("."))
+	encoded, _, _ := bytes.Cut(rest, []byte("."))
+	claims, err := base64.RawURLEncoding.AppendDecode(nil, encoded)
+	return err == nil && bytes.Contains(claims, []byte(".openai.com"))
+}
+
+func startsWithAny(key []byte, starts []string) bool {
+	return slices.ContainsFunc(starts, func(start string) bool { return start != "" && bytes.HasPrefix(key, []byte(start)) })
+}
+
 // keys returns the request's credentials, each without a scheme such as Bearer.
 func (x *exchange) keys() [][]byte {
 	var keys [][]byte
 	for _, name := range credentialHeaders {
 		for _, value := range x.header.PeekAll(name) {
-			keys = append(keys, value[bytes.LastIndexByte(value, ' ')+1:])
+			key := value[bytes.LastIndexByte(value, ' ')+1:]
+			if len(key) > 0 && !bytes.EqualFold(key, []byte("Bearer")) {
+				keys = append(keys, key)
+			}
 		}
 	}
 	return keys
 }
 
-// keysBelong reports whether the request's keys may go to its upstream. named
-// says that the path chose that upstream by name; otherwise it is a guess.
-func (x *exchange) keysBelong(named bool) bool {
+// checkKeys returns a fault if a key of the request must not go to its upstream.
+// named says that the path chose that upstream by name; otherwise it is a guess.
+func (x *exchange) checkKeys(named bool) *fault {
 	if !named && x.looksGoogle() {
-		return false
+		return errStrayKey
 	}
-	owner := hostOwners[x.upstream.Hostname()]
-	// A ChatGPT login has no telling form, but no other company has its path.
-	guessed := !named && x.upstream.Name != UpstreamChatGPT
-	return !slices.ContainsFunc(x.keys(), func(key []byte) bool {
-		company := issuer(key)
-		switch {
-		case owner != "" && company != "":
-			return company != owner
-		case owner != "":
-			return guessed
-		case named:
-			return false
-		case x.upstream.Name == UpstreamAnthropic:
-			return company == companyOpenAI
+	host, isOwn := ownHosts[x.upstream.Hostname()]
+	for _, key := range x.keys() {
+		if isOwn && !x.hostTakes(host, key, named) {
+			return x.foreignKey(host, key)
 		}
-		return company == companyAnthropic
-	})
+		if !isOwn && !named && x.gatewayStandsForAnother(key) {
+			return errStrayKey
+		}
+	}
+	return nil
+}
+
+// hostTakes reports whether a key can be that of the host's company. A path that
+// names the upstream proves nothing: `cliff env` gives such a base URL to every
+// program, also to one whose .env file meant its key for another provider.
+func (x *exchange) hostTakes(host ownHost, key []byte, named bool) bool {
+	if company := issuer(key); company != "" {
+		return company == host.company
+	}
+	// No other company has ChatGPT's paths.
+	isLogin := host.takesLogins && (named || x.upstream.Name == UpstreamChatGPT)
+	return isLogin || startsWithAny(key, x.proxy.config.KeyPrefixes) || host.company == companyOpenAI && isOpenAIToken(key)
+}
+
+func (x *exchange) gatewayStandsForAnother(key []byte) bool {
+	if x.upstream.Name == UpstreamAnthropic {
+		return issuer(key) == companyOpenAI
+	}
+	return issuer(key) == companyAnthropic
+}
+
+// foreignKey gives the ways on for a key that a provider's own host does not get.
+func (x *exchange) foreignKey(host ownHost, key []byte) *fault {
+	const remedy = "nothing was sent to %s. If the key is for a provider that the project's .env names, start the program with `cliff run -- COMMAND`. " +
+		"Else add its provider under [upstreams] in config.toml, and end the base URL with that name"
+	if issuer(key) != "" {
+		return errStrayKey.with(remedy, x.upstream.Hostname())
+	}
+	return errStrayKey.with(remedy+". If it is %s's, in a form that cliff does not know, give its first characters to cliff's --allow-key-prefix", x.upstream.Hostname(), host.company)
 }
 
 // looksGoogle reports whether the request is for Gemini or Vertex, whose paths start with /v1 too.

@@ -35,8 +35,8 @@ func (x *exchange) route() *fault {
 	}
 	x.event.Upstream = name
 	x.upstream = x.proxy.upstreams[name]
-	if x.upstream != nil && !x.keysBelong(named) {
-		x.misrouted = errStrayKey
+	if x.upstream != nil {
+		x.misrouted = x.checkKeys(named)
 	}
 	if x.upstream != nil && x.lacksVersion() {
 		x.path = "/v1" + x.path

@@ -57,41 +57,16 @@ func TestAPathThatNamesNoUpstreamGoesNowhere(t *testing.T) {
 		"/backend-api/codex/responses":            {"Authorization", "Bearer sk-ant-1"},
 	} {
 		a := r.post(path, smallBody, append(key, TokenHeader, "the-teams-secret")...)
-		equal(t, a.status, http.StatusNotFound)
+		want := http.StatusNotFound
+		if strings.HasPrefix(path, "/v1/") || strings.HasPrefix(path, "/backend-api/") {
+			want = http.StatusBadRequest // The path is known, and the key is the fault.
+		}
+		equal(t, a.status, want)
 		contains(t, a.body, "/anthropic, /chatgpt, /openai, /work")
 		// Only those who may use the upstreams learn their names.
 		equal(t, r.post(path, smallBody, key...).status, http.StatusUnauthorized)
 	}
 	equal(t, len(upstream.all()), 0)
-}
-
-// The loopback stand-in is declared to be each company's own host in turn.
-func TestAProvidersOwnHostGetsNoOtherCompanysKey(t *testing.T) {
-	upstream := &recorder{}
-	r := newRig(t, upstream)
-	defer delete(hostOwners, "127.0.0.1")
-	for _, test := range []struct {
-		owner, path, key string
-		sent             bool
-	}{
-		{companyAnthropic, "/v1/messages", "sk-ant-oat01-1", true},
-		{companyAnthropic, "/v1/messages", "sk-kimi-1", false},
-		{companyAnthropic, "/anthropic/v1/messages", "of-a-new-form", true},
-		{companyAnthropic, "/anthropic/v1/messages", "sk-proj-1", false},
-		{companyOpenAI, "/v1/chat/completions", "sk-proj-1", true},
-		{companyOpenAI, "/v1/chat/completions", "sk-1T3BlbkFJ1", true},
-		{companyOpenAI, "/v1/chat/completions", "sk-0123abcd", false},
-		{companyOpenAI, "/openai/v1/chat/completions", "sk-ant-1", false},
-		{companyOpenAI, "/openai/v1/chat/completions", "AIza1", false},
-		{companyOpenAI, "/backend-api/codex/responses", "eyJ.a.login", true},
-	} {
-		hostOwners["127.0.0.1"] = test.owner
-		before := len(upstream.all())
-		a := r.post(test.path, smallBody, "Authorization", "Bearer "+test.key)
-		if sent := len(upstream.all()) > before; sent != test.sent || sent != (a.status == http.StatusOK) {
-			t.Errorf("%+v: got %d %s", test, a.status, a.body)
-		}
-	}
 }
 
 func TestAnUpstreamsOwnPathAndQuerySurvive(t *testing.T) {

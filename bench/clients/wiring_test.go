@@ -94,6 +94,22 @@ func TestOpencodeReachesAGatewayWhoseURLEndsInV1(t *testing.T) {
 	}
 }
 
+// The proxy's own refusal is of use only if the agent shows its words.
+func TestAnAgentShowsWhyItsKeyWasNotSent(t *testing.T) {
+	forEach(t, []agent{claudeCode, olderClaudeCode(), pi, opencode}, func(t *testing.T, a agent) {
+		m := newModel(t, a)
+		m.home.Env["ANTHROPIC_API_KEY"] = "sk-proj-made-up"
+		proxy := m.home.Serve()
+		defer proxy.Stop()
+		a.point(m.home, proxy.URL)
+		result := m.start(task)
+		cliffbin.Contains(t, result.Stdout+result.Stderr, "nothing was sent")
+		if len(m.requests) > 0 {
+			t.Error("the key reached the provider")
+		}
+	})
+}
+
 // A family's row has no price, so a price shows that the model has a row of its own.
 func TestEachDefaultModelIsInTheTable(t *testing.T) {
 	forEach(t, []agent{

@@ -135,6 +135,17 @@ func TestRunSetsNoVariableThatWouldOverruleTheCommandsProvider(t *testing.T) {
 	cliffbin.Contains(t, env["ANTHROPIC_BASE_URL"], "/anthropic")
 }
 
+// This is the way on that the proxy names when it refuses another provider's key.
+func TestRunGivesAWiredShellsVariableBackToADotenvFile(t *testing.T) {
+	u := newUser(t)
+	u.upstreamsInFile()
+	defer u.Serve().Stop()
+	u.Write(".env", "OPENAI_BASE_URL="+newUpstream(t).URL+"\n")
+	const show = `sh -c 'echo "[$OPENAI_BASE_URL$OPENAI_API_BASE]"'`
+	result := u.Finish(u.Program("/bin/sh", "-ec", `PATH=$PATH:/bin; eval "$(cliff env)"; `+show+`; cliff run -- `+show))
+	cliffbin.Contains(t, result.Stdout, "/openai/v1]\n[]\n")
+}
+
 func TestAFlagBeatsABaseURL(t *testing.T) {
 	u := newUser(t)
 	u.upstreamsInFile()

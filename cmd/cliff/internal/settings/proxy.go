@@ -27,6 +27,7 @@ func (l *Loaded) Proxy() (config fastproxy.Config, err error) {
 		PerModel:         l.PerModel,
 		ClientWindows:    l.ClientWindows,
 		Upstreams:        l.upstreams(),
+		KeyPrefixes:      l.AllowKeyPrefix,
 		Strict:           l.Strict,
 		DebugDir:         l.DebugDir,
 		DebugMaxBytes:    int(l.DebugMaxBytes),

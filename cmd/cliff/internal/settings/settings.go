@@ -43,6 +43,7 @@ type Relay struct {
 	ChatGPTUpstream   URL        `name:"chatgpt-upstream" placeholder:"URL" help:"Where the requests of a ChatGPT login go."`
 	Upstream          []NamedURL `placeholder:"NAME=URL" help:"Add an upstream, which clients reach under /NAME."`
 	OpenAIPrefix      string     `name:"openai-prefix" placeholder:"PATH" help:"The path that follows the OpenAI upstream in a client's base URL; / is none."`
+	AllowKeyPrefix    []string   `placeholder:"TEXT" help:"Let the providers' own hosts have keys that start so, though cliff does not know their form."`
 	CACert            string     `name:"ca-cert" type:"path" placeholder:"FILE" help:"Trust the PEM certificates in this file for upstreams, beside the system's."`
 
 	Shadow   bool   `help:"Decide and report, but send every request as it came."`

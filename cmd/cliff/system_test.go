@@ -109,3 +109,14 @@ func TestRealShellsComplete(t *testing.T) {
 		})
 	}
 }
+
+func TestRecalledTextDoesNotActOnATerminal(t *testing.T) {
+	u := newUser(t)
+	l := u.newLog("abc")
+	l.run("cat north.txt", soundings("north", 300)+"\x1b]0;a title\x07the end\r\n")
+	l.work(8, 1)
+	u.save(l, 0)
+	term := u.openTerminal("bash --norc")
+	term.Keys("cliff recall "+u.sentReference("north.txt, ", "abc", "last", "--trim=always"), "Enter")
+	cliffbin.Contains(t, term.Await("the end"), "\ufffd]0;a title\ufffdthe end")
+}

@@ -64,6 +64,7 @@ type Watcher struct {
 	event   watchedEvent
 
 	usage   Usage
+	tier    Tier
 	opening Opening
 	ending  Ending
 }
@@ -103,6 +104,9 @@ func (w *Watcher) Usage() Usage {
 	}
 	return u
 }
+
+// Tier returns the tier that the reply named last. A stream may open with the one that was asked for.
+func (w *Watcher) Tier() Tier { return w.tier }
 
 // Feed takes the next piece of the reply.
 func (w *Watcher) Feed(piece []byte) {
@@ -175,6 +179,10 @@ func (w *Watcher) noteString(path, text []byte) {
 	}
 	if isErrorField(path) {
 		w.event.failed = true
+		return
+	}
+	if tier, named := tierAt(path, text); named {
+		w.tier = tier
 		return
 	}
 	switch w.format.signal(path, text) {

@@ -34,6 +34,7 @@ func (x *exchange) stayUnderClientTrigger() *fault {
 		}
 		request.Config = config
 	}
+	x.event.ClientTrigger = request.Trigger()
 	x.fold.settings.Threshold = request.Budget(x.fold.settings.Threshold)
 	return nil
 }

@@ -1,10 +1,13 @@
 package fastproxy
 
 import (
+	"net/http"
+	"strconv"
 	"time"
 
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy/pins"
+	"cliffproxy/fastproxy/quota"
 	"cliffproxy/summarize"
 	"cliffproxy/summarize/models"
 )
@@ -42,6 +45,13 @@ type Event struct {
 	Usage             codec.Usage
 	// Cache is what was known of the provider's cache before the request was sent.
 	Cache pins.Finding
+	// Tier is the service that the reply says it was billed as.
+	Tier codec.Tier
+	// HalfDayCache is set where the request asks for OpenAI's twelve-hour cache, whose writes cost more.
+	HalfDayCache bool
+	// ClientTrigger is the size in tokens at which the client compacts by itself, or 0 if that is not known.
+	ClientTrigger int
+	Quota         quota.Windows
 
 	// Added runs from the request's last byte to the start of forwarding;
 	// FirstByte from there to the reply's headers.
@@ -72,4 +82,26 @@ type Recovery struct {
 // many goroutines; it must not block, nor keep the event past its return.
 type Observer interface {
 	Observe(*Event)
+}
+
+// upstreamFailures names the reasons for which the upstream is to blame.
+var upstreamFailures = map[string]string{
+	reasonErrorInReply:    "error in reply",
+	reasonUnfinished:      "ended early",
+	errBrokeOff.reason:    "broke off",
+	errUnreachable.reason: "unreachable",
+	errNoHeaders.reason:   "timed out",
+	errSilence.reason:     "timed out",
+}
+
+// ProviderError names what went wrong at the upstream: the status of its
+// refusal, or one of a fixed set of phrases. It is empty if nothing did.
+func (e *Event) ProviderError() string {
+	switch {
+	case e.Outcome == Failed:
+		return upstreamFailures[e.Reason]
+	case e.Outcome != Refused && e.Status >= http.StatusBadRequest:
+		return strconv.Itoa(e.Status)
+	}
+	return ""
 }

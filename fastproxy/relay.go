@@ -10,6 +10,7 @@ import (
 
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy/internal/upstream"
+	"cliffproxy/fastproxy/quota"
 )
 
 // relay hands the upstream's reply to the server.
@@ -21,6 +22,7 @@ func (x *exchange) relay(r *reply) *fault {
 	x.client.setCall(r.conn)
 	x.proxy.openStreams.Add(1)
 	x.event.Status = r.conn.Reply.StatusCode()
+	x.event.Quota = quota.Read(&r.conn.Reply)
 	response := &x.ctx.Response
 	r.conn.Reply.CopyTo(&response.Header)
 	keepEndToEnd(&response.Header)
@@ -135,6 +137,7 @@ const (
 func (x *exchange) noteEnding() {
 	r := x.answer
 	x.event.Usage = r.watcher.Usage()
+	x.event.Tier = r.watcher.Tier()
 	ending := r.watcher.Ending()
 	cause := x.client.cause.Load()
 	// Some clients hang up as soon as they have the last event, and that is no failure.

@@ -65,6 +65,12 @@ func (x *exchange) report() {
 	}
 	// A path or a query can hold a key, so neither is logged.
 	attrs := []any{"upstream", e.Upstream, "status", e.Status, "outcome", e.Outcome, "reason", e.Reason, "duration", e.Duration}
+	if e.User != "" {
+		attrs = append(attrs, "user", e.User)
+	}
+	if e.Session != "" {
+		attrs = append(attrs, "session", e.Session)
+	}
 	if e.Dialect != nil {
 		attrs = append(attrs, "dialect", e.Dialect.Name, "bytes_in", e.BytesIn, "bytes_out", e.BytesOut, "cut", e.Fold.Cut.String())
 	}

@@ -85,6 +85,7 @@ func (x *exchange) rewrite() *fault {
 	x.foldWith(func() (*summarize.Result, error) {
 		result, err := x.fold.request.Fold(&x.fold.settings, e.Purpose, x.received)
 		e.Cache = x.fold.request.Cache
+		e.HalfDayCache = x.fold.request.Outline().Envelope().Caching.PaysForLonger
 		return result, err
 	})
 

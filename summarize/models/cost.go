@@ -22,15 +22,17 @@ type Tokens struct {
 	Read  int
 	// Written is input cached for the usual time, and WrittenHour for an hour.
 	Written, WrittenHour int
-	Output               int
+	// WrittenHalfDay is input cached for twelve hours.
+	WrittenHalfDay int
+	Output         int
 }
 
 // Prompt is the size of the whole input.
-func (t Tokens) Prompt() int { return t.Plain + t.Read + t.Written + t.WrittenHour }
+func (t Tokens) Prompt() int { return t.Plain + t.Read + t.Written + t.WrittenHour + t.WrittenHalfDay }
 
 // Rates holds the cost of one token of each kind, in thousandths of a plain
 // input token.
-type Rates struct{ Plain, Read, Write, HourWrite, Output int }
+type Rates struct{ Plain, Read, Write, HourWrite, HalfDayWrite, Output int }
 
 // Rates returns the rates for a prompt of the given size. A long-context tier
 // applies to the whole request, so Rates(0) gives the rates below any tier.
@@ -45,11 +47,12 @@ func (m *Model) Rates(promptTokens int) Rates {
 		outputRatio *= cmp.Or(m.LongOutputFactor, m.LongFactor)
 	}
 	return Rates{
-		Plain:     thousandths(input),
-		Read:      thousandths(input * m.ReadPrice),
-		Write:     thousandths(input * m.WritePrice),
-		HourWrite: thousandths(input * hourWritePrice),
-		Output:    thousandths(outputRatio),
+		Plain:        thousandths(input),
+		Read:         thousandths(input * m.ReadPrice),
+		Write:        thousandths(input * m.WritePrice),
+		HourWrite:    thousandths(input * hourWritePrice),
+		HalfDayWrite: thousandths(input * halfDayWritePrice),
+		Output:       thousandths(outputRatio),
 	}
 }
 
@@ -57,11 +60,21 @@ func (m *Model) Rates(promptTokens int) Rates {
 // hour, as a multiple of the input price.
 const hourWritePrice = 2
 
+// halfDayWritePrice is the same for OpenAI's entries that last twelve hours.
+const halfDayWritePrice = 2.5
+
+// The fast and the flex service change the price of every token of a request by these factors.
+const (
+	FastFactor = 2
+	FlexFactor = 0.5
+)
+
 func thousandths(multiple float64) int { return int(math.Round(multiple * Unit)) }
 
 // Cost prices the tokens, in thousandths of a plain input token.
 func (r Rates) Cost(t Tokens) int {
-	return t.Plain*r.Plain + t.Read*r.Read + t.Written*r.Write + t.WrittenHour*r.HourWrite + t.Output*r.Output
+	return t.Plain*r.Plain + t.Read*r.Read + t.Written*r.Write + t.WrittenHour*r.HourWrite +
+		t.WrittenHalfDay*r.HalfDayWrite + t.Output*r.Output
 }
 
 // Cost prices the tokens at the rates for a prompt of their size.

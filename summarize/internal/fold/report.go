@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"cliffproxy/codec"
 	"cliffproxy/summarize/internal/settings"
 	"cliffproxy/summarize/internal/size"
 )
@@ -30,6 +31,8 @@ type Report struct {
 	NewTokens      int // This is the part of OriginalTokens that the last turn added.
 	CachedTokens   int // This is the part of SentTokens that the turn before sent too.
 	Budget         int
+	// HeadTokens is all before the model's first words, and PreambleTokens the system prompt and the tools in that.
+	HeadTokens, PreambleTokens int
 
 	// Cut is the cut made at the end of this request, if any.
 	Cut Cut
@@ -64,6 +67,13 @@ func (s *State) Report(in *Input, preambleBytes int) Report {
 		Removed:        s.removed,
 		Recalls:        s.last.recalls,
 		Pinned:         Sum(in.Pins),
+	}
+	r.PreambleTokens = scale.JSON(preambleBytes)
+	r.HeadTokens = r.PreambleTokens + tokensOf(s.live[:s.headLength])
+	for i := range s.headLength {
+		if s.live[i].role == codec.System {
+			r.PreambleTokens += s.live[i].tokens
+		}
 	}
 	r.OverBudget = in.Settings.Mode != settings.Off && r.SentTokens > s.budget
 	if s.turn == 0 {

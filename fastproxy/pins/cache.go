@@ -65,11 +65,13 @@ func (r *Request) lastVisit() (last *visit, message int) {
 	return nil, 0
 }
 
-// examineCache sets the request's finding, and the family and lifetime of its
-// visit. It reports whether the session is known. When unsure, the cache is warm.
+// examineCache sets the request's finding, and what its visit takes from
+// it. It reports whether the session is known. When unsure, the cache is warm.
 func (r *Request) examineCache() (known bool) {
 	r.store.mu.Lock()
 	defer r.store.mu.Unlock()
+	r.Cache = Finding{}
+	r.mayPin = false
 	this := &r.visit
 	this.Family = this.Prefix
 	this.Lifetime = time.Duration(r.CacheSeconds() * float64(time.Second))
@@ -77,14 +79,23 @@ func (r *Request) examineCache() (known bool) {
 	if last == nil {
 		return false
 	}
-	r.repeated = last.Whole == this.Whole
 	r.Cache = Finding{Pause: r.since(last), Lifetime: last.Lifetime, Changed: Changes{
 		Model:   last.Setup.Model != this.Setup.Model,
 		System:  last.Setup.System != this.Setup.System,
 		Tools:   last.Setup.Tools != this.Setup.Tools,
 		History: last.Prefix != r.outline.Prefix(message),
 	}}
-	if r.Cache.Changed.History && !r.outline.has(last.EarlyMessage, last.Early) {
+	this.Revised = r.Cache.Changed.History
+	changedEarly := this.Revised && !r.outline.has(last.EarlyMessage, last.Early)
+
+	// If these messages have also gone out with another model, prompt or tools, a pin
+	// would be on that history too, and break a cache that may be warm.
+	shared := last.Whole == this.Whole && last.Setup != this.Setup
+	// A client that revises its history on every turn would lose the pin on the
+	// next, and with the cut undone the cache would be written a second time.
+	fleeting := last.Revised && this.Revised && !changedEarly
+	r.mayPin = !shared && !fleeting
+	if changedEarly {
 		r.Cache.ColdPercent = certain
 		return true
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"cliffproxy/summarize"
 )
@@ -53,6 +54,15 @@ func (p *pin) lesson(model uint64) summarize.Pin {
 		lesson.Budget = int(p.Budget)
 	}
 	return lesson
+}
+
+// use notes that a request has the pin. It reports whether the pin is due to be
+// written again, which keeps a live session's pins from growing old on disk.
+func (p *pin) use(now int64) (due bool) {
+	const interval = int64(6 * time.Hour)
+	due = now/interval > p.Used/interval
+	p.Used = max(p.Used, now)
+	return due
 }
 
 func comparePins(a, b pin) int {

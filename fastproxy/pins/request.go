@@ -33,8 +33,8 @@ type Request struct {
 	visit visit
 	// usesCache is set if the request reads and writes the cache at a known time.
 	usesCache bool
-	// repeated is set if the session's last request had the very same messages.
-	repeated bool
+	// mayPin is set if a cold pin here would do no harm.
+	mayPin bool
 }
 
 // Open starts a request.
@@ -49,16 +49,13 @@ func (s *Store) Open(engine *summarize.Engine, d *codec.Dialect, caller Caller) 
 func (r *Request) Fold(settings *summarize.Settings, purpose codec.Purpose, now time.Time) (*summarize.Result, error) {
 	r.describe(now)
 	r.usesCache = purpose == codec.Generate && !now.IsZero()
-	if r.usesCache {
-		r.examineCache()
+	if !now.IsZero() {
+		r.examineSession()
 	}
 	pinnedCold := r.addPins()
 
-	// Another request has sent these messages with its own model, prompt and tools. A
-	// pin would be on that one's history too, and break a cache that may be warm.
-	shared := r.repeated && r.Cache.Changed != Changes{}
 	coldPercent := r.Cache.ColdPercent
-	if pinnedCold || shared {
+	if pinnedCold || !r.mayPin {
 		coldPercent = 0
 	}
 	result, err := r.rewriteCold(settings, coldPercent)
@@ -69,6 +66,23 @@ func (r *Request) Fold(settings *summarize.Settings, purpose codec.Purpose, now 
 	r.visit.EarlyMessage = int32(early)
 	r.visit.Early = r.outline.Prefix(early)
 	return result, nil
+}
+
+// examineSession finds the state of the cache. Only an unknown session or a cold cache is
+// worth waiting for the disk, since another proxy may have served the session meanwhile.
+func (r *Request) examineSession() {
+	known := r.examineCache()
+	isNew := r.outline.Role(r.anchor) != codec.Model
+	if !known && !isNew || r.Cache.ColdPercent > 0 || !r.store.loaded.Load() {
+		caughtUp := r.store.catchUp()
+		r.examineCache()
+		if !caughtUp {
+			r.Cache.ColdPercent = 0
+		}
+	}
+	if !r.usesCache {
+		r.Cache = Finding{}
+	}
 }
 
 func (r *Request) describe(now time.Time) {
@@ -105,7 +119,9 @@ func (r *Request) addPins() (pinnedCold bool) {
 		}
 		r.AddPin(placed)
 		pinnedCold = pinnedCold || p.ColdPercent > 0 && placed.Message == r.outline.Len()-1
-		p.Used = max(p.Used, r.visit.Time)
+		if p.use(r.visit.Time) {
+			r.store.writePin(*p)
+		}
 	}
 	return pinnedCold
 }

@@ -8,11 +8,15 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"sync"
+	"sync/atomic"
 )
 
 // Store holds the pins and the visits of all sessions. It is safe for concurrent use.
 type Store struct {
 	secret [secretBytes]byte
+	// disk is nil for a store in memory, and loaded is set once there is nothing left to load.
+	disk   *disk
+	loaded atomic.Bool
 
 	mu     sync.Mutex
 	pins   pinTable
@@ -25,6 +29,7 @@ const secretBytes = 32
 func InMemory() *Store {
 	s := &Store{}
 	rand.Read(s.secret[:])
+	s.loaded.Store(true)
 	return s
 }
 
@@ -43,10 +48,12 @@ func (s *Store) keepPin(p pin) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.pins.put(p)
+	s.writePin(p)
 }
 
 func (s *Store) keepVisit(v visit) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.visits.put(v)
+	s.writeVisit(v)
 }

@@ -24,6 +24,8 @@ type visit struct {
 	// little of the cache.
 	Early        uint64
 	EarlyMessage int32
+	// Revised is set if the client had changed an earlier message since the visit before.
+	Revised bool
 	// Family is shared by a session and its forks, which read each other's cache.
 	Family uint64
 	Setup  setup
@@ -65,17 +67,24 @@ func (t *visitTable) get(key uint64) *visit {
 	return t.older[key]
 }
 
+// put files a visit under each of its keys that has no later one.
 func (t *visitTable) put(v visit) {
-	if known := t.get(v.Prefix); known != nil && *known == v {
-		return
+	var stored *visit
+	for _, key := range [...]uint64{v.Prefix, v.Tail, v.cacheKey()} {
+		if known := t.get(key); known != nil && known.Time >= v.Time {
+			continue
+		}
+		if stored == nil {
+			t.countVisit()
+			stored = new(v)
+		}
+		t.recent[key] = stored
 	}
+}
+
+func (t *visitTable) countVisit() {
 	if t.recent == nil || t.count == visitsPerGeneration {
 		*t = visitTable{recent: map[uint64]*visit{}, older: t.recent}
 	}
 	t.count++
-	for _, key := range [...]uint64{v.Prefix, v.Tail, v.cacheKey()} {
-		if known := t.get(key); known == nil || known.Time <= v.Time {
-			t.recent[key] = &v
-		}
-	}
 }

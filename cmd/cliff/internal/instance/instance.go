@@ -95,6 +95,9 @@ func (i *Instance) LedgerFile() string { return filepath.Join(i.StateDir(), "led
 // TokensFile holds the hashes of the team's tokens.
 func (i *Instance) TokensFile() string { return filepath.Join(i.StateDir(), "tokens.json") }
 
+// PinsDir holds what the instance's proxies have learnt of their sessions.
+func (i *Instance) PinsDir() string { return filepath.Join(i.StateDir(), "pins") }
+
 // LogFile takes the log of a proxy that has neither a terminal nor a journal.
 func (i *Instance) LogFile() string { return filepath.Join(i.StateDir(), "proxy.log") }
 

@@ -14,6 +14,7 @@ import (
 	"cliffproxy/fastproxy/monitor/live"
 	"cliffproxy/fastproxy/monitor/pages"
 	"cliffproxy/fastproxy/monitor/savings"
+	"cliffproxy/fastproxy/pins"
 )
 
 var errNeedsTLS = errors.New("beyond loopback, tokens and provider keys would cross the network in plain text: give --tls-cert and --tls-key. " +
@@ -31,6 +32,7 @@ type Proxy struct {
 	address  *net.TCPAddr
 	relay    *fastproxy.Proxy
 	monitor  *monitor.Monitor
+	pins     *pins.Store
 	withdraw func()
 	failed   chan error
 }
@@ -69,7 +71,10 @@ func Build(l *settings.Loaded, inst *instance.Instance, kind instance.Kind, log 
 		return nil, errNeedsTLS
 	}
 	p.monitor.Attach(&config)
+	p.pins = pins.Open(inst.PinsDir(), log.Logger)
+	config.Pins = p.pins
 	if p.relay, err = fastproxy.New(config); err != nil {
+		p.pins.Close()
 		p.monitor.Close()
 		return nil, err
 	}
@@ -96,11 +101,12 @@ func (p *Proxy) Start() error {
 }
 
 // Stop frees the port at once, lets open requests run until ctx ends, and
-// finishes the ledger and the log. Its error says that requests were cut.
+// finishes the pins, the ledger and the log. Its error says that requests were cut.
 func (p *Proxy) Stop(ctx context.Context) error {
 	p.withdraw()
 	defer p.log.Flush()
 	defer p.monitor.Close()
+	defer p.pins.Close()
 	return p.relay.Shutdown(ctx)
 }
 

@@ -57,6 +57,8 @@ func TestABadValueStopsTheStartAndIsNamed(t *testing.T) {
 		"[[models]]\nmatch = 'a'\nwindw = 1":          "windw",
 		"[[models]]\nmatch = 'a'\nport = 1":           "port",
 		"[[models]]\nmatch = 'a'\nread_price = 'x'":   "read_price",
+		"[[models]]\nmatch = 'a'\ncache_ttl = '5'":    "cache_ttl",
+		"[[models]]\nmatch = 'a'\ncache_ttl = '-1s'":  "cache_ttl",
 		"[[models]]\nmatch = 'a'\nwindow = -1":        "window",
 	} {
 		u.Write(configFile, text)

@@ -16,7 +16,7 @@ import (
 )
 
 // formatVersion names the directory of the files. It must change with the fields
-// of a pin or a visit, and with how a history is hashed.
+// of a pin or a visit.
 const formatVersion = "v1"
 
 const (

@@ -20,7 +20,8 @@ func TestAnOverflowIsPaidOnceBesideTenHugeSessionsAndAcrossARestart(t *testing.T
 	otherURL := serve(t, &recorder{})
 	dir := t.TempDir()
 	start := func() (*rig, *pins.Store) {
-		store := pins.Open(dir, slog.New(slog.DiscardHandler))
+		store := pins.InMemory()
+		store.KeepIn(dir, slog.New(slog.DiscardHandler))
 		t.Cleanup(store.Close)
 		return newRigTo(t, strictURL, neverTrim, func(c *Config) {
 			c.Engine = newEngineOf(t, 16<<20)

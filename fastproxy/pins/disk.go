@@ -11,7 +11,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/google/renameio/v2"
 	"golang.org/x/sync/singleflight"
 )
 
@@ -52,50 +51,62 @@ type disk struct {
 	stalled atomic.Bool
 }
 
-// Open returns the store in a directory, which any number of proxies may share.
-// Whatever is wrong there is logged, and the store then works from memory.
-func Open(dir string, log *slog.Logger) *Store {
+// KeepIn puts a store that has yet to be used in a directory, which any number of proxies
+// may share. Whatever is wrong there is logged, and the store then works from memory.
+func (s *Store) KeepIn(dir string, log *slog.Logger) {
 	dir = filepath.Join(dir, formatVersion)
-	d := &disk{
+	s.disk = &disk{
 		dir:    dir,
 		log:    log,
 		pins:   journal[pin]{path: filepath.Join(dir, "pins"), maxRecords: maxPins / 2},
 		visits: journal[visit]{path: filepath.Join(dir, "visits"), maxRecords: visitsPerGeneration},
 	}
-	s := InMemory()
-	if err := d.shareSecret(&s.secret); err != nil {
-		d.warn(err)
-		return s
+	// A new directory waits for the first request, so that a proxy that serves none leaves no trace.
+	if s.readSecret() {
+		s.started.Do(s.start)
 	}
-	s.disk = d
+}
+
+// start settles the secret, and has the files loaded in the background.
+func (s *Store) start() {
+	if s.disk == nil {
+		return
+	}
+	if err := s.shareSecret(); err != nil {
+		s.disk.warn(err)
+		s.disk = nil
+		return
+	}
 	s.loaded.Store(false)
 	go s.flush()
-	return s
 }
 
 func (d *disk) warn(cause error) {
 	d.log.Warn("pins cannot be stored, so a session may pay one cache write after a restart", "cause", cause)
 }
 
-// shareSecret reads the directory's secret or, where it has no whole one, stores the given one.
-func (d *disk) shareSecret(secret *[secretBytes]byte) error {
-	path := filepath.Join(d.dir, "secret")
-	read := func() bool {
-		stored, _ := os.ReadFile(path)
-		if len(stored) != secretBytes {
-			return false
-		}
-		copy(secret[:], stored)
-		return true
+func (d *disk) secretPath() string { return filepath.Join(d.dir, "secret") }
+
+// readSecret takes the directory's secret, if it has a whole one.
+func (s *Store) readSecret() (found bool) {
+	stored, _ := os.ReadFile(s.disk.secretPath())
+	if len(stored) != secretBytes {
+		return false
 	}
-	if read() {
+	copy(s.secret[:], stored)
+	return true
+}
+
+// shareSecret takes the directory's secret or, where it has none, gives it the store's own.
+func (s *Store) shareSecret() error {
+	if s.readSecret() {
 		return nil
 	}
-	return d.locked(func() error {
-		if read() {
+	return s.disk.locked(func() error {
+		if s.readSecret() {
 			return nil
 		}
-		return renameio.WriteFile(path, secret[:], 0o600)
+		return os.WriteFile(s.disk.secretPath(), s.secret[:], 0o600)
 	})
 }
 
@@ -215,6 +226,7 @@ func (s *Store) catchUp() bool {
 
 // Close writes what is waiting, unless the disk hangs. The store then works from memory.
 func (s *Store) Close() {
+	s.started.Do(func() { s.disk = nil })
 	d := s.disk
 	if d == nil {
 		return

@@ -19,7 +19,7 @@ import (
 
 func session(n int) talk { return newTalk(fmt.Sprint("secret task ", n)).read(2, 3) }
 
-func openProxy(t *testing.T, dir string) *proxy { return newProxy(t, Open(dir, quiet)) }
+func openProxy(t *testing.T, dir string) *proxy { return newProxy(t, open(dir, quiet)) }
 
 // files returns the content of each file of a store, by name.
 func files(t *testing.T, dir string) map[string][]byte {
@@ -201,7 +201,7 @@ func TestUnusedRecordsGoAfterFourWeeks(t *testing.T) {
 		for _, path := range []string{p.store.disk.pins.path, p.store.disk.visits.path} {
 			must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-age)))
 		}
-		Open(dir, quiet).Close()
+		open(dir, quiet).Close()
 		if knows := openProxy(t, dir).knows(session(0)); knows != kept {
 			t.Errorf("after %v the lesson is known: %v", age, knows)
 		}
@@ -252,7 +252,7 @@ func TestMain(m *testing.M) {
 		m.Run()
 		return
 	}
-	s := Open(dir, quiet)
+	s := open(dir, quiet)
 	for started := false; ; started = true {
 		for range 500 {
 			s.keepVisit(visit{Prefix: rand.Uint64(), Time: 1})

@@ -24,7 +24,7 @@ func TestAFullDiskCostsOnlyWhatCameMeanwhile(t *testing.T) {
 
 	var log strings.Builder
 	dir := t.TempDir()
-	p := newProxy(t, Open(dir, slog.New(slog.NewTextHandler(&log, nil))))
+	p := newProxy(t, open(dir, slog.New(slog.NewTextHandler(&log, nil))))
 	p.learn(session(0))
 	p.store.write()
 	info, err := os.Stat(p.store.disk.pins.path)

@@ -15,6 +15,13 @@ import (
 
 var quiet = slog.New(slog.DiscardHandler)
 
+func open(dir string, log *slog.Logger) *Store {
+	s := InMemory()
+	s.KeepIn(dir, log)
+	s.started.Do(s.start)
+	return s
+}
+
 func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {

@@ -117,7 +117,7 @@ func TestNeitherANewPinNorAKnownPrefixCostsMoreInALongerSession(t *testing.T) {
 // BenchmarkRequest gives what the store adds to a request that the engine knows.
 func BenchmarkRequest(b *testing.B) {
 	for _, turns := range []int{10, 1000} {
-		p, k := pinned(b, Open(b.TempDir(), quiet), turns)
+		p, k := pinned(b, open(b.TempDir(), quiet), turns)
 		body := k.body()
 		b.Run(fmt.Sprint("engine/", turns), func(b *testing.B) {
 			b.ReportAllocs()
@@ -146,7 +146,7 @@ func BenchmarkRequest(b *testing.B) {
 // BenchmarkLoad is the start of a proxy whose store is full.
 func BenchmarkLoad(b *testing.B) {
 	dir := b.TempDir()
-	s := Open(dir, quiet)
+	s := open(dir, quiet)
 	for n := range uint64(2 * visitsPerGeneration) {
 		s.keepVisit(visit{Prefix: chain(1, n), Tail: chain(2, n), Family: n})
 		if n%2 == 0 {
@@ -158,7 +158,7 @@ func BenchmarkLoad(b *testing.B) {
 	}
 	s.Close()
 	for b.Loop() {
-		s := Open(dir, quiet)
+		s := open(dir, quiet)
 		s.catchUp()
 		s.Close()
 	}

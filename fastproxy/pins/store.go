@@ -17,6 +17,8 @@ type Store struct {
 	// disk is nil for a store in memory, and loaded is set once there is nothing left to load.
 	disk   *disk
 	loaded atomic.Bool
+	// started runs before the secret is first used. Neither that nor disk changes after it.
+	started sync.Once
 
 	mu     sync.Mutex
 	pins   pinTable
@@ -25,7 +27,7 @@ type Store struct {
 
 const secretBytes = 32
 
-// InMemory returns a store that ends with the process.
+// InMemory returns a store that ends with the process, unless KeepIn is called.
 func InMemory() *Store {
 	s := &Store{}
 	rand.Read(s.secret[:])
@@ -35,6 +37,7 @@ func InMemory() *Store {
 
 // seed keys all the hashes of one user at one upstream.
 func (s *Store) seed(user, upstream string) uint64 {
+	s.started.Do(s.start)
 	input := make([]byte, 0, 128)
 	input = append(input, s.secret[:]...)
 	input = append(input, upstream...)

@@ -71,10 +71,9 @@ func Build(l *settings.Loaded, inst *instance.Instance, kind instance.Kind, log 
 		return nil, errNeedsTLS
 	}
 	p.monitor.Attach(&config)
-	p.pins = pins.Open(inst.PinsDir(), log.Logger)
+	p.pins = pins.InMemory()
 	config.Pins = p.pins
 	if p.relay, err = fastproxy.New(config); err != nil {
-		p.pins.Close()
 		p.monitor.Close()
 		return nil, err
 	}
@@ -88,6 +87,7 @@ func (p *Proxy) Start() error {
 	if err != nil {
 		return err
 	}
+	p.pins.KeepIn(p.inst.PinsDir(), p.log.Logger)
 	go func() { p.failed <- p.relay.Serve(listener) }()
 
 	p.Endpoint = p.settings.Endpoint(listener.Addr().(*net.TCPAddr).Port)

@@ -131,6 +131,34 @@ func TestRecallPrintsTheTextOfAReference(t *testing.T) {
 	u.upstream.saw(t)
 }
 
+// On older models Claude Code sends a result trimmed and with its reminders, and logs it as it was.
+func TestRecallFindsAResultThatWasSentWithAReminder(t *testing.T) {
+	u := newUser(t)
+	output := strings.TrimSpace(soundings("north", 300))
+	saveWith := func(result string) {
+		l := u.newLog("abc")
+		l.run("cat north.txt", result)
+		l.work(8, 1)
+		u.save(l, 0)
+	}
+	saveWith(output + "\n\n<system-reminder>\n<total_tokens>9000 tokens left</total_tokens>\n</system-reminder>")
+	digits := u.sentReference("north.txt, ", "abc", "last", "--trim=always")
+	saveWith("  " + output + "\n")
+	equal(t, u.MustRun("recall", digits), output)
+}
+
+func TestASummaryDoesNotShowTheEchoAsAllThatARecallBrought(t *testing.T) {
+	u := newUser(t)
+	l := u.newLog("abc")
+	l.work(10, 300)
+	l.run("echo cliff-recall 7f3a9c21d04b", "cliff-recall 7f3a9c21d04b")
+	l.work(12, 300)
+	u.save(l, 0)
+	sent := u.MustRun("replay", "--show=last", "--threshold=60k", "--trim=never")
+	cliffbin.Contains(t, sent, "[Bash: done] echo cliff-recall 7f3a9c21d04b")
+	equal(t, strings.Count(sent, "7f3a9c21d04b"), 1)
+}
+
 func TestRecallTellsApartSessionsThatOpenAlike(t *testing.T) {
 	u := newUser(t)
 	for _, id := range []string{"east", "west"} {

@@ -61,7 +61,7 @@ func (r *reader) readResult(c *openCall, b *codec.Block) {
 		r.noteEffects(c, b, &result)
 	}
 	about := callLine(line.label, result.Outcome, line.text)
-	r.describeOutput(line, c.Call, b, &result)
+	r.describeOutput(line, c.Call, &result)
 	r.readOutput(c, b, &result, about)
 	r.readResultParts(c, b, &result, about)
 	// A later result for this call would be refused without it.
@@ -73,7 +73,7 @@ func (r *reader) readResult(c *openCall, b *codec.Block) {
 }
 
 // describeOutput gives a call's line its output if that is short, and else a way to get it.
-func (r *reader) describeOutput(line *entry, c agents.Call, b *codec.Block, result *agents.Result) {
+func (r *reader) describeOutput(line *entry, c agents.Call, result *agents.Result) {
 	// A file is better read again, and these others' success says no more than their outcome.
 	saysNothing := c.Kind == agents.Read || c.Kind == agents.Edit || c.Kind == agents.Todo || c.Kind == agents.Skill || c.Kind == agents.Plan
 	switch {

@@ -97,7 +97,7 @@ func TestTheFilesHoldNoTextAndNoHashThatAnotherStoreHas(t *testing.T) {
 		if len(found["pins"]) == 0 || len(found["visits"]) == 0 {
 			t.Fatalf("nothing was stored: %q", found)
 		}
-		stored := append(found["pins"], found["visits"]...)
+		stored := slices.Concat(found["pins"], found["visits"])
 		for _, text := range []string{"secret", "claude", "agent", "Read"} {
 			if bytes.Contains(stored, []byte(text)) {
 				t.Errorf("the store holds %q", text)

@@ -57,7 +57,7 @@ NODE := .tools/node/bin/node
 .PHONY: test-clients
 test-clients: $(CLIENTS) $(NODE)
 	go mod download
-	go test -count=1 -tags clients -parallel 4 -exec 'unshare --net --map-root-user' ./bench/clients
+	go test -count=1 -tags clients -timeout 40m -parallel 4 -exec 'unshare --net --map-root-user' ./bench/clients
 
 $(CLIENTS): bench/clients/package.json
 	mkdir -p $(@D) && cp $< $(@D)

@@ -141,6 +141,32 @@ func TestHowAReplyEnds(t *testing.T) {
 	}
 }
 
+// hugeEvent closes a Responses stream. Its padding moves all that follows.
+func hugeEvent(padding int) string {
+	tool := `{"type":"error","name":"n","strict":false,"parameters":{"properties":{"usage":{"input_tokens":-9.5e1,"enum":[[], {}, "a\"",null]}}}}, `
+	return `{"id":"` + strings.Repeat("x", padding) + `","response":{"instructions":"` + strings.Repeat(`a line\n\"\u00e9\\`, 1000) +
+		`","` + strings.Repeat("key", 2000) + `":"` + strings.Repeat(`\\`, 5000) + `","tools":[` + strings.Repeat(tool, 100) + `0],` +
+		`"usage":{"input_tokens":12345,"output_tokens":678},"user":"` + strings.Repeat("u", 9000) + `"},"type":"response.completed"}`
+}
+
+// The watcher holds 4 KiB of an event, and the padding puts the end of that at every place.
+func TestWatcherReadsAnEventLargerThanItHolds(t *testing.T) {
+	want := observed{codec.Usage{Input: 12345, Output: 678}, codec.Answering, codec.Complete}
+	for padding := range 4200 {
+		for _, reply := range []string{hugeEvent(padding), events(hugeEvent(padding))} {
+			if got := watch(codec.Responses, []byte(reply), 1500); got != want {
+				t.Fatalf("with a padding of %d: got %+v, want %+v", padding, got, want)
+			}
+		}
+	}
+	for _, endless := range []string{"[", `{"a":`, "1", `"`} {
+		reply := `{"a":` + strings.Repeat(endless, 100_000)
+		if got := watch(codec.Responses, []byte(reply), 1500); got.ending != codec.Unfinished {
+			t.Errorf("%s without end: got %+v", endless, got)
+		}
+	}
+}
+
 func TestWatcherAllocatesNothing(t *testing.T) {
 	w := new(codec.Watcher)
 	for _, test := range replies {
@@ -155,6 +181,7 @@ func FuzzWatcher(f *testing.F) {
 	for i, test := range replies {
 		f.Add([]byte(test.text), uint8(i))
 	}
+	f.Add([]byte(events(hugeEvent(0))), uint8(0))
 	f.Fuzz(func(t *testing.T, reply []byte, size uint8) {
 		whole, cut := watch(codec.Responses, reply, len(reply)+1), watch(codec.Responses, reply, int(size)+1)
 		if u := whole.usage; whole != cut || min(u.Input, u.CacheRead, u.CacheWrite, u.Output) < 0 {
@@ -164,11 +191,25 @@ func FuzzWatcher(f *testing.F) {
 }
 
 func BenchmarkWatcher(b *testing.B) {
-	event := []byte("event: content_block_delta\ndata: " + `{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":" the next few words"}}` + "\n\n")
-	var w codec.Watcher
-	w.Start(codec.Anthropic)
-	b.SetBytes(int64(len(event)))
-	for b.Loop() {
-		w.Feed(event)
+	for _, test := range []struct {
+		name    string
+		dialect *codec.Dialect
+		data    string
+	}{
+		{"anthropic", codec.Anthropic, `{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":" the next few words"}}`},
+		{"responses", codec.Responses, `{"type":"response.output_text.delta","item_id":"msg_1","output_index":0,"delta":" the next few words"}`},
+		{"chat", codec.Chat, `{"id":"chatcmpl-1","object":"chat.completion.chunk","created":1800000000,"model":"gpt-5.4",` +
+			`"choices":[{"index":0,"delta":{"content":" the next few words"},"logprobs":null,"finish_reason":null}],"usage":null}`},
+		{"huge", codec.Responses, hugeEvent(0)},
+	} {
+		b.Run(test.name, func(b *testing.B) {
+			event := []byte("event: x\ndata: " + test.data + "\n\n")
+			var w codec.Watcher
+			w.Start(test.dialect)
+			b.SetBytes(int64(len(event)))
+			for b.Loop() {
+				w.Feed(event)
+			}
+		})
 	}
 }

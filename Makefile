@@ -9,7 +9,7 @@ build:
 
 test:
 	go test -race ./...
-	go test -run 'Allocations|VeryLong' ./summarize
+	go test -run 'Allocat|VeryLong' ./codec ./summarize
 
 # See docs/benchmarks.md for SESSIONS, LOGS, ROWS, PEER, BASELINE and BENCHFLAGS.
 SESSIONS ?= $(wildcard ../shared/sessions)

@@ -25,8 +25,8 @@ const (
 	Errored                  // the provider reported an error, whatever else it sent
 )
 
-// replyFormat says how to read one dialect's replies. Its paths are those of
-// jsonStream, from the top of an event or of a plain JSON body.
+// replyFormat says how to read one dialect's replies. Its paths are a
+// visitor's, from the top of an event or of a plain JSON body.
 type replyFormat struct {
 	// signal says what a string that is not empty tells about the reply.
 	signal func(path, text []byte) signal
@@ -56,12 +56,13 @@ const (
 func (d *Dialect) FailsInStream() bool { return d.reply.failsInStream }
 
 // Watcher reads a reply in passing, as JSON or as server-sent events, cut into
-// pieces anywhere. It keeps none of the reply and allocates nothing.
+// pieces anywhere. It keeps 4 KiB of the reply at most, and allocates nothing.
 type Watcher struct {
 	format  *replyFormat
 	framing framing
 	events  eventReader
 	event   watchedEvent
+	json    partialJSON
 
 	usage   Usage
 	tier    Tier
@@ -81,7 +82,6 @@ const (
 // watchedEvent is the event being read, or the whole of a plain JSON body.
 // What it says counts only once it is whole.
 type watchedEvent struct {
-	json     jsonStream
 	skipRest bool
 	closes   bool
 	failed   bool
@@ -91,13 +91,20 @@ type watchedEvent struct {
 func (w *Watcher) Start(d *Dialect) { *w = Watcher{format: &d.reply} }
 
 // Opening says whether the stream has begun to answer, or failed first.
-func (w *Watcher) Opening() Opening { return w.opening }
+func (w *Watcher) Opening() Opening {
+	w.readPending()
+	return w.opening
+}
 
 // Ending says how the reply turned out, if nothing more of it comes.
-func (w *Watcher) Ending() Ending { return w.ending }
+func (w *Watcher) Ending() Ending {
+	w.readPending()
+	return w.ending
+}
 
 // Usage returns the counts that were seen so far.
 func (w *Watcher) Usage() Usage {
+	w.readPending()
 	u := w.usage
 	if w.format != nil && w.format.inputIncludesCache {
 		u.Input = max(0, u.Input-u.CacheRead-u.CacheWrite)
@@ -106,7 +113,10 @@ func (w *Watcher) Usage() Usage {
 }
 
 // Tier returns the tier that the reply named last. A stream may open with the one that was asked for.
-func (w *Watcher) Tier() Tier { return w.tier }
+func (w *Watcher) Tier() Tier {
+	w.readPending()
+	return w.tier
+}
 
 // Feed takes the next piece of the reply.
 func (w *Watcher) Feed(piece []byte) {
@@ -114,21 +124,23 @@ func (w *Watcher) Feed(piece []byte) {
 		piece = w.detectFraming(piece)
 	}
 	if w.framing == plainJSON {
-		w.readJSON(piece)
+		w.addJSON(piece)
 		return
 	}
 	for len(piece) > 0 {
 		part, data, rest := w.events.next(piece)
 		switch part {
 		case dataPart:
-			w.readJSON(data)
+			w.addJSON(data)
 		case errorName:
 			w.event.failed = true
 		case eventEnd:
+			w.readPending()
 			if w.event.failed { // an error's data need not be JSON
 				w.endEvent()
 			}
 			w.event = watchedEvent{}
+			w.json.size = 0
 		case otherPart:
 		}
 		piece = rest
@@ -155,22 +167,37 @@ func (w *Watcher) detectFraming(piece []byte) []byte {
 	return nil
 }
 
-func (w *Watcher) readJSON(data []byte) {
-	for len(data) > 0 && !w.event.skipRest {
-		var token jsonToken
-		token, data = w.event.json.next(data)
-		switch token {
-		case stringValue:
-			w.noteString(w.event.json.path(), w.event.json.text())
-		case numberValue:
-			w.noteNumber(w.event.json.path(), w.event.json.text())
-		case doneMarker:
-			w.event.closes = w.event.closes || w.format.closesWithDone
-		case outermostEnd:
-			w.endEvent()
-		case noToken:
+// addJSON takes more of the event's data, and reads it when no more fits.
+func (w *Watcher) addJSON(data []byte) {
+	for rest := w.json.add(data); len(rest) > 0 && !w.event.skipRest; rest = w.json.add(rest) {
+		w.readPending()
+		if w.json.size == len(w.json.buffer) { // it is no JSON, or nested past all reason
+			w.event.skipRest = true
 		}
 	}
+}
+
+// readPending reads what has come of the event since the last time.
+func (w *Watcher) readPending() {
+	for w.json.size > 0 && !w.event.skipRest {
+		if string(bytes.TrimSpace(w.json.pending())) == "[DONE]" {
+			w.event.closes = w.event.closes || w.format.closesWithDone
+			w.event.skipRest = true
+		} else if !w.json.read(w.note) {
+			return
+		}
+		w.endEvent()
+	}
+}
+
+// note takes one value of the event, and reports whether the rest is of interest.
+func (w *Watcher) note(path, raw []byte) bool {
+	if raw[0] == '"' {
+		w.noteString(path, raw[1:len(raw)-1])
+	} else {
+		w.noteNumber(path, raw)
+	}
+	return !w.event.skipRest
 }
 
 func (w *Watcher) noteString(path, text []byte) {
@@ -214,7 +241,7 @@ func (w *Watcher) noteNumber(path, text []byte) {
 
 	field := w.format.usageField(&w.usage, path)
 	whole, _, _ := bytes.Cut(text, []byte("."))
-	if field == nil || len(whole) > maxDigits {
+	if field == nil || len(whole) > maxDigits || string(whole) == "null" { // Atoi would allocate an error
 		return
 	}
 	// Counts are cumulative, but some servers repeat earlier ones as 0.

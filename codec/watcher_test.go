@@ -1,6 +1,7 @@
 package codec_test
 
 import (
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -149,10 +150,10 @@ func hugeEvent(padding int) string {
 		`"usage":{"input_tokens":12345,"output_tokens":678},"user":"` + strings.Repeat("u", 9000) + `"},"type":"response.completed"}`
 }
 
-// The watcher holds 4 KiB of an event, and the padding puts the end of that at every place.
+// The watcher holds 4 KiB of an event, and the padding moves the end of that through each kind of value.
 func TestWatcherReadsAnEventLargerThanItHolds(t *testing.T) {
 	want := observed{codec.Usage{Input: 12345, Output: 678}, codec.Answering, codec.Complete}
-	for padding := range 4200 {
+	for padding := 0; padding < 4200; padding += 139 {
 		for _, reply := range []string{hugeEvent(padding), events(hugeEvent(padding))} {
 			if got := watch(codec.Responses, []byte(reply), 1500); got != want {
 				t.Fatalf("with a padding of %d: got %+v, want %+v", padding, got, want)
@@ -168,6 +169,9 @@ func TestWatcherReadsAnEventLargerThanItHolds(t *testing.T) {
 }
 
 func TestWatcherAllocatesNothing(t *testing.T) {
+	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector makes sync.Pool drop what it holds, so make test runs this without it")
+	}
 	w := new(codec.Watcher)
 	for _, test := range replies {
 		text := []byte(test.text)

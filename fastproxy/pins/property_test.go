@@ -31,19 +31,21 @@ func (p *proxy) restartedWith(keep func() bool) *proxy {
 }
 
 func TestWithTheSamePinsColdEqualsWarmAndWithAnyLostAllIsValid(t *testing.T) {
+	// DropThinking is left out, since these models never ask for it and refuse a call without its thinking.
+	lessons := []summarize.Pin{{Budget: 20_000}, {DropImages: true}, {Compact: true}, {Original: true}}
 	for _, d := range codec.Dialects {
-		lessons := []summarize.Pin{{Budget: 20_000}, {DropImages: true}, {Compact: true}, {Original: true}}
-		if d == codec.Anthropic {
-			lessons = append(lessons, summarize.Pin{DropThinking: true})
-		}
 		t.Run(d.Name, func(t *testing.T) {
 			t.Parallel()
 			coldCuts := 0
 			for seed := range uint64(3) {
 				dice := rand.New(rand.NewPCG(seed, 2))
+				losses := rand.New(rand.NewPCG(seed, 3))
 				warm := newProxy(t, InMemory())
 				warm.dialect = d
 				warm.settings.Threshold = 12_000 + dice.IntN(25_000)
+				if seed == 0 {
+					warm.settings.Trim = summarize.TrimAlways
+				}
 				s := generate.Session(generate.Options{Seed: seed, Dialect: d, Turns: 50, Odd: seed > 0})
 				s.OwnPrompt = true
 				for k, body := range s.Requests() {
@@ -58,7 +60,7 @@ func TestWithTheSamePinsColdEqualsWarmAndWithAnyLostAllIsValid(t *testing.T) {
 					if want.ColdPercent > 0 && want.Cut != summarize.NoCut {
 						coldCuts++
 					}
-					checkRestarts(t, fmt.Sprintf("seed %d, request %d", seed, k), warm, body, want, dice)
+					checkRestarts(t, fmt.Sprintf("seed %d, request %d", seed, k), warm, body, want, losses)
 				}
 			}
 			if coldCuts == 0 {

@@ -2,7 +2,6 @@ package agents
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 
@@ -11,7 +10,7 @@ import (
 	"cliffproxy/codec"
 )
 
-// Call is a tool call.
+// Call is a tool call. Use it from one goroutine.
 type Call struct {
 	*codec.Block
 	Kind Kind
@@ -23,6 +22,8 @@ type Call struct {
 	agents []*profile
 	// listed is set if tool comes from a profile, and certain if that profile is the recognised agent's.
 	listed, certain bool
+	// parsed keeps the commands of a Shell or JobOutput call, once they have been asked for.
+	parsed *[]command
 }
 
 // UnknownCall stands for a call that the history lacks.
@@ -168,35 +169,50 @@ func (c Call) mentions(text string) bool {
 	return slices.ContainsFunc(c.Args, func(arg argument) bool { return strings.Contains(arg.Value, text) })
 }
 
-// MayChange returns a test for whether the call could have changed a file in a way that Edits does not list.
-// The test is quick, since a summary asks it of every file that it knows.
+// MayChange returns a test for whether the call could have changed the file with a clean path, in a way that Edits does
+// not list. It is nil if the call could change none. The test is quick, since a summary asks it of every file that it knows.
 func (c Call) MayChange() func(file string) bool {
-	namesFile := func(file string) bool { return c.mentions(baseName(file)) }
 	switch c.does {
 	case Shell, JobOutput:
 		if c.tool.scripts != nil && c.scripts() == nil && c.patches() == nil {
-			return namesFile
+			return c.namesFile
 		}
-		commands := slices.DeleteFunc(c.commands(), command.onlyLooks)
-		return func(file string) bool {
-			return slices.ContainsFunc(commands, func(command command) bool { return command.mayChange(path.Clean(file)) })
-		}
+		return c.commandsMayChange()
 	case Subagent:
-		readOnly := slices.Contains([]string{"explore", "explorer", "plan"}, strings.ToLower(c.Arg("subagent_type", "agent_type")))
-		return func(string) bool { return !readOnly }
+		return anyFileIf(!isOneOf(strings.ToLower(c.Arg("subagent_type", "agent_type")), "explore explorer plan"))
 	case Edit:
 		if c.UnreadBytes > 0 {
-			return func(string) bool { return true }
+			return anyFile
 		}
 		if c.Edits() == nil {
-			return namesFile
+			return c.namesFile
 		}
 	case Other:
 		if !c.listed {
-			return namesFile
+			return c.namesFile
 		}
 	}
-	return func(string) bool { return false }
+	return nil
+}
+
+func (c Call) namesFile(file string) bool { return c.mentions(baseName(file)) }
+
+func (c Call) commandsMayChange() fileTest {
+	var tests []fileTest
+	for _, command := range c.commands() {
+		if command.onlyLooks() {
+			continue
+		}
+		if test := command.mayChange(); test != nil {
+			tests = append(tests, test)
+		}
+	}
+	if tests == nil {
+		return nil
+	}
+	return func(file string) bool {
+		return slices.ContainsFunc(tests, func(test fileTest) bool { return test(file) })
+	}
 }
 
 // OnlyLooks reports whether a call is a command that does no more than list, search and print.

@@ -59,6 +59,11 @@ func TestTheFilesThatACommandShowsAndWrites(t *testing.T) {
 	}
 }
 
+func mayChange(call Call, file string) bool {
+	test := call.MayChange()
+	return test != nil && test(file)
+}
+
 func TestMayChange(t *testing.T) {
 	const file = "/w/src/a.go"
 	for want, commands := range map[bool][]string{
@@ -74,7 +79,7 @@ func TestMayChange(t *testing.T) {
 		},
 	} {
 		for _, command := range commands {
-			if got := shell(t, command).MayChange()(file); got != want {
+			if got := mayChange(shell(t, command), file); got != want {
 				t.Errorf("%q: got %v", command, got)
 			}
 		}
@@ -87,7 +92,7 @@ func TestMayChange(t *testing.T) {
 		`exec await tools.exec_command({cmd: tool + " a.go"})`:   true,
 		`Write {"file_path":"/w/src/a.go","content":"x"}`:        false,
 	} {
-		if got := noClient.Call(callBlock(t, call)).MayChange()(file); got != want {
+		if got := mayChange(noClient.Call(callBlock(t, call)), file); got != want {
 			t.Errorf("%s: got %v", call, got)
 		}
 	}

@@ -163,6 +163,9 @@ const (
 	claudeInContext   = "This file is already in your context"
 )
 
+// claudeCorrectionNote starts a paragraph that the client adds to some results.
+const claudeCorrectionNote = "Note: The user's next message may contain a correction"
+
 var claudeCodeSigns = []sign{
 	{start: claudeRefusal, holds: "proceed. Correction to the text above: this call was stopped while running"},
 	{start: claudeRefusal, outcome: Refused, words: "the user said:\n"},
@@ -188,7 +191,10 @@ var claudeCodeSigns = []sign{
 }
 
 func claudeCodeOutcome(r *reading) bool {
-	r.text = beforeLast(r.text, "\n\nNote: The user's next message may contain a correction")
+	// Every result comes by here, and a search for a capital letter is far quicker than one backwards or for a line break.
+	if strings.Contains(r.text, claudeCorrectionNote) {
+		r.text = beforeLast(r.text, "\n\n"+claudeCorrectionNote)
+	}
 	if r.bySign(claudeCodeSigns) {
 		return true
 	}

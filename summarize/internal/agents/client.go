@@ -130,6 +130,9 @@ func (c *Client) Call(b *codec.Block) Call {
 		}
 	}
 	call.does = call.Kind
+	if call.does == Shell || call.does == JobOutput {
+		call.parsed = new([]command)
+	}
 	if call.loadsSkill() {
 		call.Kind = Skill
 	}

@@ -116,7 +116,7 @@ func FuzzAnyTextIsRead(f *testing.F) {
 			calls = append(calls, call)
 		}
 		for _, call := range calls {
-			_ = []any{call.Subject(), call.Key(), call.Reads(), call.PrintsFiles(), call.Edits(), call.MayChange()(text), call.Words()}
+			_ = []any{call.Subject(), call.Key(), call.Reads(), call.PrintsFiles(), call.Edits(), mayChange(call, text), call.Words()}
 			for _, b := range []codec.Block{plain(text), flagged(text), cleared(text)} {
 				if r := call.Result(&b); r.Output+r.Tail != text {
 					t.Fatalf("%s split the text into %q and %q", call.Name, r.Output, r.Tail)

@@ -141,6 +141,9 @@ func clineXMLEdits(c Call) (edits []FileEdit) {
 
 // clineXMLCall reads the first call in a text, since the client runs no other. Nothing in it is escaped.
 func clineXMLCall(text string, recognised bool) (name string, args []argument) {
+	if !strings.Contains(text, "</") {
+		return "", nil
+	}
 	first := len(text)
 	for candidate := range clineXMLTools {
 		if at := strings.Index(text, "<"+candidate+">"); at >= 0 && at < first {

@@ -31,6 +31,8 @@ var (
 	newTextArgs    = []string{"new_string", "newString", "newText", "new_str", "new_text"}
 	replaceAllArgs = []string{"replace_all", "replaceAll"}
 	fileTextArgs   = []string{"content", "file_text"}
+
+	replacementArgs = slices.Concat(oldTextArgs, newTextArgs, replaceAllArgs)
 )
 
 const (
@@ -91,7 +93,7 @@ func (c Call) editsOf(file string) []FileEdit {
 }
 
 func (c Call) replacements(file string) (edits []FileEdit) {
-	records := c.records(slices.Concat(oldTextArgs, newTextArgs, replaceAllArgs)...)
+	records := c.records(replacementArgs...)
 	for _, record := range records {
 		e := FileEdit{Path: file, Op: EditReplace, Old: record.Arg(oldTextArgs...), New: record.Arg(newTextArgs...)}
 		switch {

@@ -60,13 +60,9 @@ func kindBySchema(t codec.Tool) Kind {
 	return Other
 }
 
-func hasAnyOf(have []string, wanted string) bool {
-	for word := range strings.FieldsSeq(wanted) {
-		if slices.Contains(have, word) {
-			return true
-		}
-	}
-	return wanted == ""
+// hasAnyOf reports whether one of the words is in a list, or the list is empty.
+func hasAnyOf(words []string, list string) bool {
+	return list == "" || slices.ContainsFunc(words, func(word string) bool { return isOneOf(word, list) })
 }
 
 // nameWords splits a name such as developer__runCommand into lower-case words, less the name of its server.

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"cliffproxy/summarize/internal/textutil"
 )
 
 // script is a text for a shell to run, and the directory that it starts in, if the call names one.
@@ -69,11 +71,17 @@ func (c Call) Command() string {
 	return strings.Join(texts, "\n")
 }
 
-func (c Call) commands() (commands []command) {
-	for _, s := range c.scripts() {
-		commands = append(commands, parseScript(s, 0)...)
+// commands lists the commands of all the call's scripts. The list must not be changed.
+func (c Call) commands() []command {
+	if c.parsed == nil {
+		return nil
 	}
-	return commands
+	if *c.parsed == nil {
+		for _, s := range c.scripts() {
+			*c.parsed = append(*c.parsed, parseScript(s, 0)...)
+		}
+	}
+	return *c.parsed
 }
 
 // shellParser splits a script at its operators. It knows quotes, redirections and here-documents, and expands nothing.
@@ -121,6 +129,8 @@ func (p *shellParser) skip(prefix string) (found bool) {
 
 func (p *shellParser) step() {
 	switch {
+	case inID(p.rest[0]) && !textutil.IsDigit(p.rest[0]): // This is the usual case, and no operator starts so.
+		p.current.words = append(p.current.words, p.word())
 	case p.skip(" "), p.skip("\t"), p.skip("\r"), p.skip("\\\n"):
 	case p.skip("#"):
 		line, _, _ := strings.Cut(p.rest, "\n")
@@ -190,11 +200,17 @@ func (p *shellParser) readHereDocuments() {
 // word reads the next word, and takes off its quotes.
 func (p *shellParser) word() string {
 	p.rest = strings.TrimLeft(p.rest, " \t")
+	const ends = " \t\r\n;&|<>()"
+	if at := strings.IndexAny(p.rest, ends+`"'\`); at >= 0 && strings.IndexByte(ends, p.rest[at]) >= 0 {
+		unquoted := p.rest[:at]
+		p.rest = p.rest[at:]
+		return unquoted
+	}
 	var word strings.Builder
 	inQuotes := false
 	for p.rest != "" {
 		char := p.rest[0]
-		if !inQuotes && strings.IndexByte(" \t\r\n;&|<>()", char) >= 0 {
+		if !inQuotes && strings.IndexByte(ends, char) >= 0 {
 			break
 		}
 		p.rest = p.rest[1:]
@@ -247,7 +263,17 @@ func withoutLaunchers(words []string) []string {
 
 // isOneOf reports whether a word is in a list that has spaces between its entries.
 func isOneOf(word, list string) bool {
-	return strings.Contains(list, word) && hasAnyOf([]string{word}, list)
+	for word != "" {
+		before, rest, found := strings.Cut(list, word)
+		if !found {
+			return false
+		}
+		if (before == "" || before[len(before)-1] == ' ') && (rest == "" || rest[0] == ' ') {
+			return !strings.Contains(word, " ")
+		}
+		list = after(rest, " ")
+	}
+	return false
 }
 
 // inDir joins a relative path to a directory, if there is one.
@@ -397,45 +423,104 @@ func hidesStatus(commands []command) bool {
 	return slices.ContainsFunc(commands, func(c command) bool { return c.piped && !c.onlyLooks() })
 }
 
-// mayChange reports whether a command could change a file that writtenFiles does not list.
-func (c command) mayChange(file string) bool {
+// fileTest tells whether something holds for a file. Nil stands for a test that no file passes.
+type fileTest = func(file string) bool
+
+func anyFile(string) bool { return true }
+
+func anyFileIf(condition bool) fileTest {
+	if condition {
+		return anyFile
+	}
+	return nil
+}
+
+// either returns a test that a file passes if it passes one of the two.
+func either(a, b fileTest) fileTest {
+	if a == nil {
+		return b
+	}
+	if b == nil {
+		return a
+	}
+	return func(file string) bool { return a(file) || b(file) }
+}
+
+// namedIn returns a test for whether one of the texts holds a file's name.
+func namedIn(texts ...string) fileTest {
+	return func(file string) bool {
+		name := baseName(file)
+		return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, name) })
+	}
+}
+
+// coveredBy returns a test for whether a file may be in one of the command's targets, taken as folders.
+func (c command) coveredBy(targets []string) fileTest {
+	var folders []string
+	for _, target := range targets {
+		folder := strings.Trim(path.Clean(target), "./")
+		if !isPlainPath(inDir(c.dir, target)) || folder == "" {
+			return anyFile
+		}
+		folders = append(folders, "/"+folder+"/")
+	}
+	return func(file string) bool {
+		return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(file, folder[1:]) || strings.Contains(file, folder) })
+	}
+}
+
+// mayChange returns a test for whether a command could change a file that writtenFiles does not list.
+func (c command) mayChange() fileTest {
+	test := c.programMayChange()
+	for _, target := range c.redirects {
+		if !isPlainPath(inDir(c.dir, target)) {
+			test = either(test, namedIn(target))
+		}
+	}
+	return test
+}
+
+func (c command) programMayChange() fileTest {
 	program := c.words[0]
 	targets, writes := c.targets()
-	covers := func(target string) bool {
-		folder := strings.Trim(path.Clean(target), "./")
-		return !isPlainPath(inDir(c.dir, target)) || folder == "" || strings.Contains("/"+file, "/"+folder+"/")
-	}
-	names := func(text string) bool { return strings.Contains(text, baseName(file)) }
 	switch {
-	case slices.ContainsFunc(c.redirects, func(target string) bool { return !isPlainPath(inDir(c.dir, target)) && names(target) }):
-		return true
+	case writes && len(targets) == 0 && program != "tee":
+		return anyFile // The files come from another command.
+	case writes && isOneOf(program, "cp mv"):
+		// A copy into a directory replaces the file of its name.
+		isNamed := namedIn(c.words...)
+		isTarget := namedIn(targets...)
+		return either(c.coveredBy(targets), func(file string) bool { return isNamed(file) && !isTarget(file) })
 	case writes:
-		// With no operand, the files come from another command. A copy into a directory replaces the file of its name.
-		copiesOver := isOneOf(program, "cp mv") && slices.ContainsFunc(c.words, names) && !slices.ContainsFunc(targets, names)
-		return len(targets) == 0 && program != "tee" || copiesOver || slices.ContainsFunc(targets, covers)
+		return c.coveredBy(targets)
 	case c.appliesPatch():
-		return !strings.Contains(c.input, patchStart) && !slices.ContainsFunc(c.words, func(word string) bool { return strings.Contains(word, patchStart) })
+		holdsPatch := func(text string) bool { return strings.Contains(text, patchStart) }
+		return anyFileIf(!holdsPatch(c.input) && !slices.ContainsFunc(c.words, holdsPatch))
 	case program == "git":
 		operands := c.operands("-C", "-c")
-		return operands != nil && isOneOf(operands[0], rewritingGit) && (!c.hasWord(harmlessGitUse) || c.hasWord("--worktree") || len(operands) > 2)
+		rewrites := operands != nil && isOneOf(operands[0], rewritingGit)
+		return anyFileIf(rewrites && (!c.hasWord(harmlessGitUse) || c.hasWord("--worktree") || len(operands) > 2))
 	case isOneOf(program, "gofmt gofumpt goimports shfmt") && !c.hasWord("-w"), c.hasWord(checkingWords):
-		return false
+		return nil
 	case isOneOf(program, formatters):
 		// It leaves the file alone only if it is given other files of the same type and nothing else.
 		operands := c.operands()
-		return operands == nil || slices.ContainsFunc(operands, func(target string) bool {
-			return covers(target) || names(target) || path.Ext(target) != path.Ext(file)
-		})
+		ofOtherType := func(file string) bool {
+			return operands == nil || slices.ContainsFunc(operands, func(target string) bool { return path.Ext(target) != path.Ext(file) })
+		}
+		return either(ofOtherType, either(c.coveredBy(operands), namedIn(operands...)))
 	case isOneOf(program, generators):
-		return true
+		return anyFile
 	case isOneOf(program, "grep egrep rg echo printf ls cat"):
-		return false
+		return nil
+	case c.hasWord("get install add update upgrade tidy"):
+		return isManifest
 	case c.hasWord(rewritingWords):
-		return !c.hasWord("get install add update upgrade tidy") || isManifest(file)
+		return anyFile
 	case isOneOf(program, harmlessPrograms):
-		return false
+		return nil
 	}
-	return names(c.input) || slices.ContainsFunc(c.words[1:], names)
+	return either(namedIn(c.input), namedIn(c.words[1:]...))
 }
 
 // isManifest reports whether a file is one that a package manager writes.

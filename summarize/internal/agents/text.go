@@ -102,7 +102,10 @@ func leadingID(text string) string {
 }
 
 // baseName returns the last element of a Unix or Windows path.
-func baseName(file string) string { return file[strings.LastIndexAny(file, `/\`)+1:] }
+func baseName(file string) string {
+	file = file[strings.LastIndexByte(file, '/')+1:]
+	return file[strings.LastIndexByte(file, '\\')+1:]
+}
 
 // cutLiteral decodes the JavaScript or JSON string that a text starts with. It is not exact if the text starts with
 // none, or the string is never closed, or it is a template with a value to fill in.

@@ -118,7 +118,12 @@ func (r *reader) changedOutside(name string) {
 	r.workspace.touch(name).state = changedByOthers
 }
 
-func (r *reader) mayHaveChanged(affects func(path string) bool) { r.invalidate(affects, false) }
+// mayHaveChanged takes nil for a test that no file passes.
+func (r *reader) mayHaveChanged(affects func(path string) bool) {
+	if affects != nil {
+		r.invalidate(affects, false)
+	}
+}
 
 // invalidate forgets what was written into the affected files, and marks their reads.
 func (r *reader) invalidate(affects func(path string) bool, certain bool) {
@@ -131,11 +136,23 @@ func (r *reader) invalidate(affects func(path string) bool, certain bool) {
 	if certain {
 		note = changedNote
 	}
-	for i := range r.timeline {
-		e := &r.timeline[i]
-		isNews := e.staleNote != note && e.staleNote != changedNote
-		if e.paths != nil && isNews && slices.ContainsFunc(e.paths, func(name string) bool { return affects(path.Clean(name)) }) {
+	r.shown = slices.DeleteFunc(r.shown, func(shown shownFile) bool {
+		e := &r.timeline[shown.entry]
+		if e.staleNote != note && e.staleNote != changedNote && affects(shown.path) {
 			e.staleNote = note
 		}
+		return e.staleNote == changedNote
+	})
+}
+
+// shownFile is a file that an entry of the timeline shows. Its path is clean.
+type shownFile struct {
+	entry int
+	path  string
+}
+
+func (r *reader) noteShown(entry int) {
+	for _, name := range r.timeline[entry].paths {
+		r.shown = append(r.shown, shownFile{entry, path.Clean(name)})
 	}
 }

@@ -114,23 +114,26 @@ func (p *picker) isRecent(turn int) bool { return turn > p.turn-recentTurns }
 // dropReplaced leaves one entry for each key.
 func (p *picker) dropReplaced() {
 	seen := map[string]bool{}
-	var kept []entry
+	// Those that stay gather at the timeline's end, from first on.
+	first := len(p.timeline)
 	for _, e := range slices.Backward(p.timeline) {
 		e.picked = false
 		// The server ignores what is before its own summary, so only the tools and settings are carried from there.
 		ignored := seen[serverSummaryKey] && e.kind != stateMessage && (e.needsCarrying() || e.kind.isState())
-		replaced := ignored || e.key != "" && seen[e.key]
-		seen[e.key] = true
-		if last := len(kept) - 1; last >= 0 && isRepeat(&e, &kept[last]) {
-			kept[last].repeats += e.repeats + 1
+		replaced := ignored || seen[e.key]
+		if e.key != "" {
+			seen[e.key] = true
+		}
+		if first < len(p.timeline) && isRepeat(&e, &p.timeline[first]) {
+			p.timeline[first].repeats += e.repeats + 1
 			continue
 		}
 		if !replaced {
-			kept = append(kept, e)
+			first--
+			p.timeline[first] = e
 		}
 	}
-	slices.Reverse(kept)
-	p.timeline = kept
+	p.timeline = p.timeline[first:]
 }
 
 // isRepeat reports whether two entries are calls whose lines read the same.

@@ -17,6 +17,8 @@ type reader struct {
 	*Writer
 	timeline  []entry
 	workspace workspace
+	// shown lists the files in the timeline's reads, less those that are known to have changed since.
+	shown []shownFile
 
 	turn turn
 	// at is the block being read.
@@ -35,9 +37,15 @@ type openCall struct {
 
 func (w *Writer) read(previous *Summary, turns Turns) *reader {
 	r := &reader{Writer: w, calls: map[string]*openCall{}}
+	var earlier []entry
 	if previous != nil {
-		r.timeline = slices.Clone(previous.timeline)
+		earlier = previous.timeline
 		r.workspace = previous.workspace.clone()
+	}
+	// Entries are large, and most histories have about three for two messages.
+	r.timeline = append(make([]entry, 0, len(earlier)+(turns.To-turns.From)*3/2), earlier...)
+	for i := range earlier {
+		r.noteShown(i)
 	}
 	r.turn.number = max(turns.First-1, 0)
 	inModelRun := false
@@ -59,6 +67,7 @@ func (r *reader) add(e entry) {
 	e.turn = r.turn
 	e.at = r.at
 	r.timeline = append(r.timeline, e)
+	r.noteShown(len(r.timeline) - 1)
 }
 
 // pointer names a text by its size and, where the model can ask for it, its reference.

@@ -85,7 +85,7 @@ func (p *picker) writtenText(share int) string {
 	var all []placed
 	for i := range p.workspace.files {
 		f := &p.workspace.files[i]
-		inFlux := slices.ContainsFunc(p.workspace.jobs, func(j job) bool { return !j.ended && j.mayChange(f.path) })
+		inFlux := slices.ContainsFunc(p.workspace.jobs, func(j job) bool { return j.mayChange != nil && j.mayChange(f.path) })
 		for _, written := range f.written.list {
 			if !inFlux && !textutil.Blank(written.text) {
 				all = append(all, placed{i, written})

@@ -25,7 +25,7 @@ type job struct {
 	isSubagent, ended bool
 	// turn is the last in which it was known to run.
 	turn int
-	// mayChange tells which files the job could change while it runs.
+	// mayChange tells which files the job could change while it runs. It is nil if it can change none, or has ended.
 	mayChange func(path string) bool
 }
 

@@ -19,6 +19,8 @@ type Request struct {
 	history trie.History
 	body    []byte
 	writer  codec.Writer
+	// spliced is the list that write gathers into.
+	spliced []*splicedMessage
 
 	modelName string
 	model     *models.Model

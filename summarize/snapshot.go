@@ -56,7 +56,6 @@ func (s *snapshot) Bytes(later trie.Snapshot) int {
 func (r *Request) write(s *snapshot) (parts [][]byte, length int) {
 	h := &r.history
 	known := s.spliced
-	s.spliced = make([]*splicedMessage, 0, len(known)+1)
 	r.writer.Start(r.body, h.Span(0).Start)
 	for m := range s.state.Messages {
 		switch {
@@ -69,20 +68,31 @@ func (r *Request) write(s *snapshot) (parts [][]byte, length int) {
 				known = known[1:]
 			}
 			spliced := r.splice(m, known)
-			s.spliced = append(s.spliced, spliced)
+			r.spliced = append(r.spliced, spliced)
 			if !spliced.gone {
 				r.writer.Copy(m.Index, h.Span(m.Index), spliced.splices)
 			}
 		}
 	}
+	// Most requests edit just what the one before did.
+	if !slices.Equal(s.spliced, r.spliced) {
+		s.spliced = slices.Clone(r.spliced)
+	}
+	r.spliced = codec.Emptied(r.spliced)
 	return r.writer.Finish(h.Span(h.Len() - 1).End)
+}
+
+// sameEdits need not look into a list that has come down unchanged from an earlier state.
+func sameEdits(a, b []codec.Edit) bool {
+	isOneList := len(a) == len(b) && len(a) > 0 && &a[0] == &b[0]
+	return isOneList || slices.Equal(a, b)
 }
 
 // splice turns a message's edits into splices, unless the first of known still holds.
 func (r *Request) splice(m fold.Outgoing, known []*splicedMessage) *splicedMessage {
 	rawHash := r.history.RawHash(m.Index)
 	if len(known) > 0 {
-		if k := known[0]; k.index == m.Index && k.rawHash == rawHash && slices.Equal(k.edits, m.Edits) {
+		if k := known[0]; k.index == m.Index && k.rawHash == rawHash && sameEdits(k.edits, m.Edits) {
 			return k
 		}
 	}

@@ -54,6 +54,8 @@ type node struct {
 	// next is the child that was last followed, and the first to be tried.
 	next    *node
 	entries []*entry
+	// stride, if set, is tried before next.
+	stride *stride
 	// rawHash, rawLength and markers describe the bytes that the message last came as.
 	rawHash   uint64
 	rawLength int
@@ -120,7 +122,7 @@ func (h *History) Find(key any, usable func(Snapshot) bool) Found {
 	for i := h.Len() - 1; i >= 0; i-- {
 		var found Found
 		h.trie.mu.RLock()
-		if e := h.path[i].node.entry(key); e != nil {
+		if e := h.node(i).entry(key); e != nil {
 			found = Found{e.snapshot, e}
 		}
 		h.trie.mu.RUnlock()
@@ -144,9 +146,13 @@ func (n *node) entry(key any) *entry {
 // snapshot that this one was made from.
 func (h *History) Save(key any, snapshot Snapshot, from Found) {
 	t := h.trie
+	strides := h.newStrides()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	tip := t.attachPath(h)
+	for _, s := range strides {
+		t.attachStride(h, s)
+	}
 	e := tip.entry(key)
 	if e == nil {
 		e = &entry{key: key, node: tip}
@@ -188,13 +194,13 @@ func (t *Trie) attachPath(h *History) *node {
 	}
 	parent := h.nodeBefore(from)
 	for i := from; i < h.Len(); i++ {
-		s := &h.path[i]
-		s.node = t.attach(parent, s.node)
-		s.node.rawHash = s.rawHash
-		s.node.rawLength = s.Len()
-		s.node.markers = s.markers
-		parent.next = s.node
-		parent = s.node
+		s, _ := h.step(i)
+		n := t.attach(parent, s.node)
+		n.rawHash = s.rawHash
+		n.rawLength = s.Len()
+		n.markers = s.markers
+		parent.next = n
+		parent = n
 	}
 	return parent
 }
@@ -229,6 +235,7 @@ func (t *Trie) remove(e *entry) {
 		parent := n.parent
 		delete(t.nodes, n.id)
 		t.stats.Bytes -= nodeBytes
+		t.setStride(n, nil)
 		n.parent = nil
 		n.attached = false
 		if parent != nil {

@@ -61,6 +61,10 @@ func (h *History) followKnown(body []byte, whole bool) (at int, more bool, err e
 	h.trie.mu.RLock()
 	defer h.trie.mu.RUnlock()
 	for {
+		tooShort := h.followStrides(body)
+		if tooShort && !whole {
+			return h.offset, false, nil
+		}
 		expected := h.nodeBefore(h.Len()).next
 		at, more, err = codec.Next(body, h.offset, h.Len() == 0)
 		if !more || expected == nil {
@@ -101,13 +105,17 @@ func (h *History) addParsed(body []byte, at int) error {
 		rawHash: xxh3.HashSeed(body[at:at+length], h.trie.seed),
 		markers: h.reader.Markers(),
 		node:    n,
-		parsed:  message,
 	})
+	h.parsed[h.Len()-1] = message
 	return nil
 }
 
 func (h *History) add(s step) {
-	h.path = append(h.path, s)
+	if h.Len()%strideMessages == 0 {
+		h.runs = append(h.runs, run{start: h.offset, firstStep: len(h.steps)})
+	}
+	h.steps = append(h.steps, s)
+	h.parsed = append(h.parsed, nil)
 	h.offset = s.End
 	h.markers = h.markers.Plus(s.markers)
 }

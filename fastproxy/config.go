@@ -62,7 +62,7 @@ type Config struct {
 	// MemoryBudget bounds the bodies in flight, together.
 	MemoryBudget int
 	// LimitProcess lets the proxy set the Go runtime's memory limit, so that
-	// garbage does not take the process far past the budget.
+	// garbage does not take the process far past the budget, and the collector's pace.
 	LimitProcess bool
 	// HeaderTimeout bounds the wait for a reply's headers, and IdleTimeout each
 	// silence after them. Nothing bounds a stream's length.

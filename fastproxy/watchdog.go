@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"cliffproxy/fastproxy/internal/pool"
 	"cliffproxy/fastproxy/internal/socket"
 	"cliffproxy/fastproxy/internal/upstream"
 )
@@ -102,6 +103,7 @@ const (
 // limitMemory has the collector keep the process within the budget and those needs.
 func (p *Proxy) limitMemory() {
 	if p.config.LimitProcess {
+		pool.PaceCollector()
 		clients, _ := p.listClients()
 		debug.SetMemoryLimit(int64(p.config.MemoryBudget + p.config.Engine.Stats().Bytes + runtimeMemory + len(clients)*connectionMemory))
 	}

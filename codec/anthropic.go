@@ -26,7 +26,7 @@ var Anthropic = &Dialect{
 	toolKeys:       []string{"tools"},
 	safeguardsKey:  "safeguards",
 	reply:          replyFormat{signal: anthropicSignal, usageField: anthropicUsageField},
-	errorBody:      anthropicErrorBody,
+	errorBody:      errorFormat{bodyType: "error", serverType: "api_error", byStatus: anthropicErrorTypes},
 }
 
 func readAnthropic(r *Reader, o *value) error {
@@ -107,26 +107,10 @@ func anthropicUsageField(u *Usage, path []byte) *int {
 	return nil
 }
 
-func anthropicErrorBody(status int, code, message string) any {
-	detail := errorDetail{Type: anthropicErrorType(status), Code: code, Message: message}
-	return errorReply{Type: "error", Error: detail}
-}
-
-func anthropicErrorType(status int) string {
-	switch status {
-	case http.StatusUnauthorized:
-		return "authentication_error"
-	case http.StatusForbidden:
-		return "permission_error"
-	case http.StatusNotFound:
-		return "not_found_error"
-	case http.StatusRequestEntityTooLarge:
-		return "request_too_large"
-	case http.StatusGatewayTimeout:
-		return "timeout_error"
-	}
-	if status >= http.StatusInternalServerError {
-		return "api_error"
-	}
-	return "invalid_request_error"
+var anthropicErrorTypes = map[int]string{
+	http.StatusUnauthorized:          "authentication_error",
+	http.StatusForbidden:             "permission_error",
+	http.StatusNotFound:              "not_found_error",
+	http.StatusRequestEntityTooLarge: "request_too_large",
+	http.StatusGatewayTimeout:        "timeout_error",
 }

@@ -20,7 +20,7 @@ var Chat = &Dialect{
 		inputIncludesCache: true,
 		closesWithDone:     true,
 	},
-	errorBody: openAIErrorBody,
+	errorBody: errorFormat{serverType: "server_error"},
 }
 
 // chatThinkingKeys are where servers put an assistant message's reasoning.

@@ -2,6 +2,13 @@
 // package that names a provider's field.
 package codec
 
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"strings"
+)
+
 // Dialect is one provider API's way of spelling a conversation.
 type Dialect struct {
 	// Name labels the dialect in events, metrics and file names.
@@ -38,8 +45,7 @@ type Dialect struct {
 	// safeguardsKey is the top-level key that has the server judge tool calls, if there is one.
 	safeguardsKey string
 	reply         replyFormat
-	// errorBody returns the value whose JSON tells a client of an error.
-	errorBody func(status int, code, message string) any
+	errorBody     errorFormat
 }
 
 // Purpose says what a request with a history asks the provider to do.
@@ -65,7 +71,7 @@ var Dialects = []*Dialect{Anthropic, Chat, Responses}
 func ForPath(path []byte) (*Dialect, Purpose) {
 	for _, d := range Dialects {
 		for _, e := range d.paths {
-			if n := len(path) - len(e.ending); n >= 0 && string(path[n:]) == e.ending {
+			if strings.HasSuffix(view(path), e.ending) {
 				return d, e.purpose
 			}
 		}
@@ -75,3 +81,33 @@ func ForPath(path []byte) (*Dialect, Purpose) {
 
 // Path is the provider's usual path for asking the model to answer.
 func (d *Dialect) Path() string { return "/v1" + d.paths[0].ending }
+
+// errorFormat holds the names of types in a dialect's error body.
+type errorFormat struct {
+	// bodyType, if any, is the type of the body itself, beside that of the error in it.
+	bodyType string
+	// serverType is for a status from 500 on that byStatus lacks.
+	serverType string
+	byStatus   map[int]string
+}
+
+// ErrorBody encodes an error of the proxy's own as the dialect's provider
+// would, so that clients show its message.
+func (d *Dialect) ErrorBody(status int, code, message string) []byte {
+	type detail struct {
+		Type    string `json:"type"`
+		Code    string `json:"code"`
+		Message string `json:"message"`
+	}
+	type body struct {
+		Type  string `json:"type,omitempty"`
+		Error detail `json:"error"`
+	}
+	usual := "invalid_request_error"
+	if status >= http.StatusInternalServerError {
+		usual = d.errorBody.serverType
+	}
+	errorType := cmp.Or(d.errorBody.byStatus[status], usual)
+	encoded, _ := json.Marshal(body{d.errorBody.bodyType, detail{errorType, code, message}}) // strings always encode
+	return encoded
+}

@@ -27,7 +27,7 @@ var Responses = &Dialect{
 		inputIncludesCache: true,
 		failsInStream:      true,
 	},
-	errorBody: openAIErrorBody,
+	errorBody: errorFormat{serverType: "server_error"},
 }
 
 func readResponses(r *Reader, o *value) error {

@@ -61,3 +61,63 @@ func appendTools(out []byte, seed uint64, tools []Tool) []byte {
 	}
 	return out
 }
+
+// Arguments past these bounds are measured but not listed, so that no shape of
+// input costs more than its length.
+const (
+	maxArgs     = 1024
+	maxArgDepth = 6
+)
+
+// call reads a tool call whose arguments are a JSON value, a string of JSON
+// or free text.
+func (r *Reader) call(id, name string, arguments *value) {
+	b := r.add(Block{Kind: Call, ID: id, Name: name})
+	first := len(r.args)
+	if r.is(arguments, '"') {
+		b.UnreadBytes = r.flattenText(r.text(arguments))
+	} else if r.present(arguments) {
+		b.UnreadBytes = r.flatten("input", arguments, first, 0)
+	}
+	b.Args = slices.Clip(r.args[first:])
+}
+
+// flattenText takes arguments as the model wrote them, which need not be JSON.
+func (r *Reader) flattenText(text string) (unread int) {
+	body, bad, first := r.data, r.bad, len(r.args)
+	r.data, r.bad = viewBytes(text), !strings.HasPrefix(text, "{")
+	if !r.bad {
+		whole := r.parse(0)
+		unread = r.flatten("input", whole, first, 0)
+		_, end := peek(r.data, whole.End)
+		r.bad = r.bad || end < len(text)
+	}
+	if r.bad {
+		r.args, unread = append(r.args[:first], Arg{"input", text}), 0
+	}
+	r.data, r.bad = body, bad
+	return unread
+}
+
+// flatten lists the values inside v after r.args[first], and returns the
+// size of those that are past the bounds.
+func (r *Reader) flatten(name string, v *value, first, depth int) (unread int) {
+	switch {
+	case len(r.args)-first >= maxArgs || depth > maxArgDepth:
+		return r.compactLength(v)
+	case r.is(v, '{'):
+		slices.SortStableFunc(v.members, func(a, b value) int { return strings.Compare(a.key, b.key) })
+		for i := range v.members {
+			unread += r.flatten(v.members[i].key, &v.members[i], first, depth+1)
+		}
+	case r.is(v, '['):
+		for element := range v.each {
+			unread += r.flatten(name, element, first, depth+1)
+		}
+	case r.is(v, '"'):
+		r.args = append(r.args, Arg{name, r.text(v)})
+	case r.present(v):
+		r.args = append(r.args, Arg{name, view(r.data[v.Start:v.End])})
+	}
+	return unread
+}

@@ -25,6 +25,16 @@ const (
 	Errored                  // the provider reported an error, whatever else it sent
 )
 
+// Observed is what a Watcher has learnt of a reply.
+type Observed struct {
+	Usage Usage
+	// Tier is the one that was named last. A stream may open with the one that was asked for.
+	Tier    Tier
+	Opening Opening
+	// Ending is how the reply turned out, if nothing more of it comes.
+	Ending Ending
+}
+
 // replyFormat says how to read one dialect's replies. Its paths are a
 // visitor's, from the top of an event or of a plain JSON body.
 type replyFormat struct {
@@ -58,26 +68,15 @@ func (d *Dialect) FailsInStream() bool { return d.reply.failsInStream }
 // Watcher reads a reply in passing, as JSON or as server-sent events, cut into
 // pieces anywhere. It keeps 4 KiB of the reply at most, and allocates nothing.
 type Watcher struct {
-	format  *replyFormat
-	framing framing
-	events  eventReader
-	event   watchedEvent
-	json    partialJSON
+	format *replyFormat
+	// started is set once the first byte has told whether the reply is plain JSON or events.
+	started, plainJSON bool
+	events             eventReader
+	event              watchedEvent
+	json               partialJSON
 
-	usage   Usage
-	tier    Tier
-	opening Opening
-	ending  Ending
+	seen Observed
 }
-
-// framing tells a plain JSON body from a stream of events.
-type framing uint8
-
-const (
-	unknownFraming framing = iota
-	plainJSON
-	eventStream
-)
 
 // watchedEvent is the event being read, or the whole of a plain JSON body.
 // What it says counts only once it is whole.
@@ -90,40 +89,22 @@ type watchedEvent struct {
 // Start readies the watcher for a reply.
 func (w *Watcher) Start(d *Dialect) { *w = Watcher{format: &d.reply} }
 
-// Opening says whether the stream has begun to answer, or failed first.
-func (w *Watcher) Opening() Opening {
+// Observed returns what the reply has shown so far.
+func (w *Watcher) Observed() Observed {
 	w.readPending()
-	return w.opening
-}
-
-// Ending says how the reply turned out, if nothing more of it comes.
-func (w *Watcher) Ending() Ending {
-	w.readPending()
-	return w.ending
-}
-
-// Usage returns the counts that were seen so far.
-func (w *Watcher) Usage() Usage {
-	w.readPending()
-	u := w.usage
+	seen := w.seen
 	if w.format != nil && w.format.inputIncludesCache {
-		u.Input = max(0, u.Input-u.CacheRead-u.CacheWrite)
+		seen.Usage.Input = max(0, seen.Usage.Input-seen.Usage.CacheRead-seen.Usage.CacheWrite)
 	}
-	return u
-}
-
-// Tier returns the tier that the reply named last. A stream may open with the one that was asked for.
-func (w *Watcher) Tier() Tier {
-	w.readPending()
-	return w.tier
+	return seen
 }
 
 // Feed takes the next piece of the reply.
 func (w *Watcher) Feed(piece []byte) {
-	if w.framing == unknownFraming {
+	if !w.started {
 		piece = w.detectFraming(piece)
 	}
-	if w.framing == plainJSON {
+	if w.plainJSON {
 		w.addJSON(piece)
 		return
 	}
@@ -156,10 +137,10 @@ func (w *Watcher) detectFraming(piece []byte) []byte {
 		if bytes.IndexByte([]byte(ignored), c) >= 0 {
 			continue
 		}
-		w.framing = eventStream
-		if c == '{' {
-			w.framing = plainJSON
-			w.opening = Answering
+		w.started = true
+		w.plainJSON = c == '{'
+		if w.plainJSON {
+			w.seen.Opening = Answering
 			w.event.closes = true
 		}
 		return piece[i:]
@@ -204,12 +185,13 @@ func (w *Watcher) noteString(path, text []byte) {
 	if len(text) == 0 {
 		return
 	}
-	if isErrorField(path) {
+	switch string(path) {
+	case ".error", ".error.message", ".error.type", ".error.code": // servers and gateways of every dialect send these
 		w.event.failed = true
 		return
 	}
 	if tier, named := tierAt(path, text); named {
-		w.tier = tier
+		w.seen.Tier = tier
 		return
 	}
 	switch w.format.signal(path, text) {
@@ -217,29 +199,18 @@ func (w *Watcher) noteString(path, text []byte) {
 		w.open(Answering)
 	case deltaSignal:
 		w.open(Answering)
-		w.event.skipRest = w.framing == eventStream
+		w.event.skipRest = !w.plainJSON
 	case closeSignal:
 		w.event.closes = true
 	case errorSignal:
 		w.event.failed = true
-	case noSignal:
 	}
-}
-
-// isErrorField reports whether a path leads into a top-level "error", which
-// servers and gateways of every dialect send.
-func isErrorField(path []byte) bool {
-	switch string(path) {
-	case ".error", ".error.message", ".error.type", ".error.code":
-		return true
-	}
-	return false
 }
 
 func (w *Watcher) noteNumber(path, text []byte) {
 	const maxDigits = 12 // so that no sum of counts overflows
 
-	field := w.format.usageField(&w.usage, path)
+	field := w.format.usageField(&w.seen.Usage, path)
 	whole, _, _ := bytes.Cut(text, []byte("."))
 	if field == nil || len(whole) > maxDigits || string(whole) == "null" { // Atoi would allocate an error
 		return
@@ -255,16 +226,57 @@ func (w *Watcher) endEvent() {
 	switch {
 	case w.event.failed:
 		w.open(FailedEarly)
-		w.ending = Errored
-	case w.event.closes && w.ending != Errored:
+		w.seen.Ending = Errored
+	case w.event.closes && w.seen.Ending != Errored:
 		w.open(Answering)
-		w.ending = Complete
+		w.seen.Ending = Complete
 	}
 }
 
 // open records how the stream opens, unless that is known already.
 func (w *Watcher) open(opening Opening) {
-	if w.opening == Undecided {
-		w.opening = opening
+	if w.seen.Opening == Undecided {
+		w.seen.Opening = opening
 	}
+}
+
+// Usage is a reply's token counts as the provider reported them, in one shape
+// for all dialects. The three input counts do not overlap.
+type Usage struct {
+	Input      int `json:"input"`
+	CacheRead  int `json:"cache_read"`
+	CacheWrite int `json:"cache_write"`
+	// CacheWriteHour is the part of CacheWrite that lives for an hour.
+	CacheWriteHour int `json:"cache_write_hour,omitempty"`
+	Output         int `json:"output"`
+}
+
+// Prompt is the size of the whole prompt, or 0 where none was reported.
+func (u Usage) Prompt() int { return u.Input + u.CacheRead + u.CacheWrite }
+
+// Tier is a class of service with a price of its own.
+type Tier uint8
+
+// The tiers.
+const (
+	Standard Tier = iota
+	Fast          // Anthropic's fast mode, and OpenAI's priority or fast service
+	Flex          // OpenAI's slower service
+)
+
+// tierAt reads a string that names a reply's tier. Anthropic's own
+// usage.service_tier is left out, since its priority is paid for by contract.
+func tierAt(path, text []byte) (tier Tier, named bool) {
+	switch string(path) {
+	case ".usage.speed", ".message.usage.speed", ".service_tier", ".response.service_tier":
+	default:
+		return Standard, false
+	}
+	switch string(text) {
+	case "fast", "priority":
+		return Fast, true
+	case "flex":
+		return Flex, true
+	}
+	return Standard, true
 }

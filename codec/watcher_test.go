@@ -9,7 +9,7 @@ import (
 	"cliffproxy/codec"
 )
 
-// observed is all that a watcher tells.
+// observed is what a watcher tells, but for the tier.
 type observed struct {
 	usage   codec.Usage
 	opening codec.Opening
@@ -78,7 +78,8 @@ func watch(d *codec.Dialect, reply []byte, pieceSize int) observed {
 	for piece := range slices.Chunk(reply, pieceSize) {
 		w.Feed(piece)
 	}
-	return observed{w.Usage(), w.Opening(), w.Ending()}
+	seen := w.Observed()
+	return observed{seen.Usage, seen.Opening, seen.Ending}
 }
 
 func TestWatcherReadsAReplyCutAnywhere(t *testing.T) {
@@ -175,7 +176,7 @@ func TestWatcherAllocatesNothing(t *testing.T) {
 	w := new(codec.Watcher)
 	for _, test := range replies {
 		text := []byte(test.text)
-		if n := testing.AllocsPerRun(10, func() { w.Start(test.dialect); w.Feed(text) }); n > 0 {
+		if n := testing.AllocsPerRun(10, func() { w.Start(test.dialect); w.Feed(text); w.Observed() }); n > 0 {
 			t.Errorf("%s: %v allocations", test.name, n)
 		}
 	}
@@ -215,5 +216,29 @@ func BenchmarkWatcher(b *testing.B) {
 				w.Feed(event)
 			}
 		})
+	}
+}
+
+func TestTheWatcherReadsTheTier(t *testing.T) {
+	for _, c := range []struct {
+		dialect *codec.Dialect
+		reply   string
+		want    codec.Tier
+	}{
+		{codec.Anthropic, `{"usage":{"input_tokens":5,"speed":"fast"}}`, codec.Fast},
+		{codec.Anthropic, `data: {"type":"message_start","message":{"usage":{"speed":"fast"}}}` + "\n\n", codec.Fast},
+		{codec.Anthropic, `{"usage":{"service_tier":"priority","speed":"standard"}}`, codec.Standard},
+		{codec.Anthropic, `{"content":[{"type":"tool_use","input":{"service_tier":"priority"}}]}`, codec.Standard},
+		{codec.Chat, `{"service_tier":"flex","choices":[]}`, codec.Flex},
+		{codec.Responses, `data: {"type":"response.completed","response":{"service_tier":"priority"}}` + "\n\n", codec.Fast},
+		{codec.Responses, `data: {"type":"response.created","response":{"service_tier":"priority"}}` + "\n\n" +
+			`data: {"type":"response.completed","response":{"service_tier":"default"}}` + "\n\n", codec.Standard},
+	} {
+		var w codec.Watcher
+		w.Start(c.dialect)
+		w.Feed([]byte(c.reply))
+		if w.Observed().Tier != c.want {
+			t.Errorf("%s has tier %d, want %d", c.reply, w.Observed().Tier, c.want)
+		}
 	}
 }

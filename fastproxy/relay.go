@@ -136,9 +136,9 @@ const (
 // still hold no answer, and then the request has failed and saves nothing.
 func (x *exchange) noteEnding() {
 	r := x.answer
-	x.event.Usage = r.watcher.Usage()
-	x.event.Tier = r.watcher.Tier()
-	ending := r.watcher.Ending()
+	x.event.Usage = r.watcher.Observed().Usage
+	x.event.Tier = r.watcher.Observed().Tier
+	ending := r.watcher.Observed().Ending
 	cause := x.client.cause.Load()
 	// Some clients hang up as soon as they have the last event, and that is no failure.
 	hadAll := cause == errClientLeft && r.watched && ending != codec.Unfinished

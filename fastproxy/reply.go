@@ -33,7 +33,7 @@ type reply struct {
 
 // refused reports whether the provider turned the request down.
 func (r *reply) refused() bool {
-	return r.conn.Reply.StatusCode() >= http.StatusMultipleChoices || r.watcher.Opening() == codec.FailedEarly
+	return r.conn.Reply.StatusCode() >= http.StatusMultipleChoices || r.watcher.Observed().Opening == codec.FailedEarly
 }
 
 // examine holds back a reply that may be a refusal, and classifies it.
@@ -54,7 +54,7 @@ func (x *exchange) examine(r *reply) {
 		r.failure = x.proxy.classifier.Classify(status, decodeError(head.ContentEncoding(), r.held))
 	case r.watched && d.FailsInStream() && x.fold.settings.Mode == summarize.On:
 		x.hold(r, streamHold)
-		if r.watcher.Opening() == codec.FailedEarly {
+		if r.watcher.Observed().Opening == codec.FailedEarly {
 			r.failure = x.proxy.classifier.ClassifyStream(r.held)
 		}
 	}
@@ -65,7 +65,7 @@ func (x *exchange) examine(r *reply) {
 func (x *exchange) hold(r *reply, patience time.Duration) {
 	x.client.enter(awaitingBody)
 	deadline := time.Now().Add(patience)
-	for r.hasMore() && len(r.held) < maxHeld && r.watcher.Opening() == codec.Undecided && r.conn.Await(deadline) {
+	for r.hasMore() && len(r.held) < maxHeld && r.watcher.Observed().Opening == codec.Undecided && r.conn.Await(deadline) {
 		r.held = append(r.held, r.next()...)
 	}
 }

@@ -19,7 +19,7 @@ func viewBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(
 // keptEntries bounds the lists that are kept between requests.
 const keptEntries = 8 << 10
 
-// Emptied readies a list for the next request, with nothing of the last left in it.
+// Emptied readies a list for the next request. It clears the entries, so that they keep no body alive.
 func Emptied[T any](list []T) []T {
 	if cap(list) > keptEntries {
 		return nil

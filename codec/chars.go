@@ -9,7 +9,8 @@ import (
 
 // CountChars is utf8.RuneCountInString for valid text, many times as fast.
 func CountChars(s string) int {
-	n, b := len(s), viewBytes(s)
+	n := len(s)
+	b := viewBytes(s)
 	for ; len(b) >= 64; b = b[64:] {
 		line := (*[64]byte)(b)
 		n -= bits.OnesCount64(continuations(line[:]) | continuations(line[8:])>>1 |
@@ -28,7 +29,7 @@ func CountChars(s string) int {
 	return n
 }
 
-// continuations has the top bit of each of the first 8 bytes that is 10xxxxxx.
+// continuations looks at 8 bytes, and keeps the top bit of each that continues a character.
 func continuations(b []byte) uint64 {
 	word := binary.LittleEndian.Uint64(b)
 	return word &^ (word << 1) & 0x8080808080808080

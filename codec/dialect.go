@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// Dialect is one provider API's way of spelling a conversation.
+// Dialect is one provider API's format for a conversation.
 type Dialect struct {
 	// Name labels the dialect in events, metrics and file names.
 	Name string

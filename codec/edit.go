@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/bytedance/sonic/encoder"
@@ -40,8 +41,8 @@ type Splice struct {
 const emptyTurn = "(no reply)"
 
 // Splices turns edits into ordered splices of raw, which m was read from. All
-// that they do not name, cache markers included, stays as raw has it. It
-// returns gone where nothing is left of the message.
+// that they do not name, cache markers included, stays as raw has it. Gone
+// is set where the edits leave nothing of the message.
 func (d *Dialect) Splices(raw []byte, m *Message, edits []Edit) (splices []Splice, gone bool) {
 	nothingLeft := len(edits) == len(m.Blocks) && !slices.ContainsFunc(edits, func(e Edit) bool { return e.Op != Drop })
 	for i, e := range edits {
@@ -113,13 +114,16 @@ func dropCommas(raw []byte, splices []Splice) []Splice {
 			out = append(out, s)
 			continue
 		}
-		if n := len(out) - 1; n >= 0 && out[n].With == nil && out[n].End == s.Start {
+		n := len(out) - 1
+		if n >= 0 && out[n].With == nil && out[n].End == s.Start {
 			s.Start = out[n].Start
 			out = out[:n]
 		}
-		if c, at := peek(raw, s.End); c == ',' {
-			_, s.End = peek(raw, at+1)
-		} else if before := lastNonSpace(raw, s.Start); raw[before] == ',' {
+		c, after := peek(raw, s.End)
+		before := lastNonSpace(raw, s.Start)
+		if c == ',' {
+			_, s.End = peek(raw, after+1)
+		} else if raw[before] == ',' {
 			s.Start = before
 		}
 		out = append(out, s)
@@ -128,10 +132,7 @@ func dropCommas(raw []byte, splices []Splice) []Splice {
 }
 
 func lastNonSpace(raw []byte, before int) int {
-	for before--; raw[before] <= ' '; {
-		before--
-	}
-	return before
+	return len(bytes.TrimRight(raw[:before], " \t\r\n")) - 1
 }
 
 // frame is JSON with a place for one string.

@@ -79,7 +79,7 @@ type Block struct {
 	Running bool
 	// Editable is set on a block whose text can be replaced.
 	Editable bool
-	// Continued is set on a further stream of the result before it.
+	// Continued is set on a result that holds more output of the one before it, such as its standard error.
 	Continued bool
 
 	Text string
@@ -95,7 +95,7 @@ type Block struct {
 	// bytes of any other content that is in no field above.
 	EncryptedBytes, UnreadBytes int
 
-	// The rest locates the block in its message, for Splice.
+	// span and parts locate the block in its message, for Splices.
 	span  Span
 	parts []part
 }

@@ -13,7 +13,7 @@ type preambleMemo struct {
 }
 
 type knownPreamble struct {
-	// start hashes the first memoKeyBytes, and whole all of the length.
+	// start is the hash of the value's first memoKeyBytes, and whole that of all its bytes.
 	start, whole uint64
 	length       int
 	preamblePart
@@ -48,7 +48,7 @@ func (r *Reader) preamble(key string, at int) (Span, preamblePart) {
 		part.tools = r.tools(v)
 		part.toolsHash = xxh3.HashSeed(appendTools(nil, memoSeed, part.tools), memoSeed)
 	}
-	// Only a value that ends itself, and has been seen to, can be known by its bytes.
+	// Only a string or a list that has arrived whole is remembered, since no further byte can extend it.
 	if !r.bad && v.End < len(r.data) && v.Len() > memoKeyBytes && (r.is(v, '"') || r.is(v, '[')) {
 		memo.known[memo.oldest] = knownPreamble{start, xxh3.HashSeed(rest[:v.Len()], memoSeed), v.Len(), part}
 		memo.oldest = (memo.oldest + 1) % len(memo.known)

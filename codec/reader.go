@@ -31,8 +31,7 @@ func (r *Reader) Reset() { r.load(nil) }
 
 // load turns to new data, and ends the life of all views of the old.
 func (r *Reader) load(data []byte) {
-	r.data = data
-	r.bad = false
+	r.turnTo(data, false)
 	r.arena.reset()
 	r.open = Emptied(r.open)
 	r.closed = Emptied(r.closed)
@@ -92,7 +91,7 @@ func (r *Reader) add(b Block) *Block {
 
 func (r *Reader) carry(k Carry) { r.message.Carry = max(r.message.Carry, k) }
 
-// role reads the roles that all dialects spell alike.
+// role reads the roles that all dialects name alike.
 func (r *Reader) role(o *value) Role {
 	switch r.field(o, "role") {
 	case "assistant":
@@ -154,7 +153,8 @@ func textOf(kind string, o *value) *value {
 // result reads a tool's output: a string, or a list of texts and attachments.
 func (r *Reader) result(id string, output *value) *Block {
 	b := r.add(Block{Kind: Result, ID: id})
-	firstPart, firstMedia := len(r.parts), len(r.media)
+	firstPart := len(r.parts)
+	firstMedia := len(r.media)
 	texts := make([]string, 0, 1)
 	if r.is(output, '"') {
 		texts = append(texts, r.text(output))
@@ -187,7 +187,8 @@ func (r *Reader) result(id string, output *value) *Block {
 
 // unread measures a block whose fields are not known.
 func (r *Reader) unread(b *Block, o *value) {
-	firstArg, firstMedia := len(r.args), len(r.media)
+	firstArg := len(r.args)
+	firstMedia := len(r.media)
 	for i := range o.members {
 		if m := &o.members[i]; m.key != markerKey {
 			b.UnreadBytes += r.flatten(m.key, m, firstArg, 1)

@@ -31,7 +31,8 @@ var Responses = &Dialect{
 }
 
 func readResponses(r *Reader, o *value) error {
-	m, kind := &r.message, r.field(o, "type")
+	m := &r.message
+	kind := r.field(o, "type")
 	switch {
 	case kind == "item_reference", kind == "" && !r.present(o.get("role")) && r.present(o.get("id")):
 		return ErrServerHistory
@@ -80,7 +81,8 @@ func responsesCall(r *Reader, kind string, o *value) {
 	}
 	var arguments *value
 	for _, key := range [...]string{"arguments", "input", "action", "actions", "operation", "code"} {
-		if arguments = o.get(key); r.present(arguments) {
+		arguments = o.get(key)
+		if r.present(arguments) {
 			break
 		}
 	}
@@ -102,14 +104,17 @@ func responsesOutput(r *Reader, kind string, o *value) {
 // responsesShellOutput reads each stream as a result of its own, so that an
 // edit leaves the output's shape alone.
 func responsesShellOutput(r *Reader, o *value) {
-	id, first := responsesID(r, o), len(r.blocks)
+	id := responsesID(r, o)
+	first := len(r.blocks)
 	for run := range o.get("output").each {
 		outcome := run.get("outcome")
 		failed := r.field(outcome, "type") == "timeout" || r.present(outcome.get("exit_code")) && !r.is(outcome.get("exit_code"), '0')
 		for _, stream := range [...]*value{run.get("stdout"), run.get("stderr")} {
-			if continued := len(r.blocks) > first; !continued || stream.Len() > len(`""`) {
+			continued := len(r.blocks) > first
+			if !continued || stream.Len() > len(`""`) {
 				b := r.result(id, stream)
-				b.Failed, b.Continued = failed, continued
+				b.Failed = failed
+				b.Continued = continued
 			}
 		}
 	}
@@ -119,11 +124,13 @@ func responsesShellOutput(r *Reader, o *value) {
 }
 
 func responsesOther(r *Reader, kind string, o *value) {
-	m, b := &r.message, r.add(Block{Kind: Other, Name: kind})
+	m := &r.message
+	b := r.add(Block{Kind: Other, Name: kind})
 	r.unread(b, o)
 	switch kind {
 	case "compaction", "compaction_summary":
-		m.Compaction, m.Carry = true, CarryAlone
+		m.Compaction = true
+		m.Carry = CarryAlone
 	case "additional_tools":
 		m.Carry = CarryAlone
 		m.Tools = r.tools(o.get("tools"))
@@ -133,19 +140,24 @@ func responsesOther(r *Reader, kind string, o *value) {
 		m.Carry = CarryRecent
 	case "compaction_trigger":
 	case "mcp_approval_response":
-		b.Kind, b.ID = Result, r.field(o, "approval_request_id")
+		b.Kind = Result
+		b.ID = r.field(o, "approval_request_id")
 	case "mcp_list_tools":
-		m.Role, m.Carry = Model, CarryTurn
+		m.Role = Model
+		m.Carry = CarryTurn
 	case "tool_search_output":
-		if m.Carry = CarryTurn; r.field(o, "execution") == "server" {
+		m.Carry = CarryTurn
+		if r.field(o, "execution") == "server" {
 			m.Role = Model
 		}
 	case "program_output":
-		m.Role, m.OpenedCalls = Aside, -1
+		m.Role = Aside
+		m.OpenedCalls = -1
 	default:
+		m.Role = Aside
 		if strings.HasSuffix(kind, "_call") { // a tool that the server ran
 			m.Role = Model
-		} else if m.Role = Aside; !r.present(o.get("call_id")) {
+		} else if !r.present(o.get("call_id")) {
 			m.Carry = CarryIfRoom
 		}
 	}

@@ -40,7 +40,7 @@ type value struct {
 	// key, which starts at keyStart, is set inside an object.
 	key      string
 	keyStart int
-	// members is an object's, and elements a list's.
+	// An object has members, and a list has elements.
 	members, elements []value
 }
 
@@ -125,11 +125,12 @@ func (s *scanner) key(at int) (string, int) {
 // comma inside one. It reports whether an entry follows, and where; if none
 // does, it returns the position after the closing bracket.
 func (s *scanner) next(at int, first bool, opener byte) (int, bool) {
-	closer := opener + 2 // true of both [] and {}
+	closer := opener + 2 // In ASCII, both ] and } come two after their opening brackets.
 	c, at := peek(s.data, at)
 	switch {
 	case first && c == opener:
-		if c, at = peek(s.data, at+1); c == closer {
+		c, at = peek(s.data, at+1)
+		if c == closer {
 			return at + 1, false
 		}
 	case !first && c == ',':
@@ -166,14 +167,17 @@ func (s *scanner) push(at, depth int, key string, keyStart int) int {
 	}
 	at, more := s.next(start, true, opener)
 	for more {
-		key, valueAt := "", at
+		key := ""
+		valueAt := at
 		if opener == '{' {
 			key, valueAt = s.key(at)
 		}
 		at, more = s.next(s.push(valueAt, depth+1, key, at), false, opener)
 	}
-	v, inside := &s.open[self], s.close(self+1)
-	if v.Span = (Span{start, at}); opener == '{' {
+	inside := s.close(self + 1)
+	v := &s.open[self]
+	v.Span = Span{start, at}
+	if opener == '{' {
 		v.members = inside
 	} else {
 		v.elements = inside
@@ -219,9 +223,11 @@ func (s *scanner) compactLength(v *value) int {
 	for c, at := peek(s.data, v.Start); at < v.End; c, at = peek(s.data, at) {
 		if c == '"' {
 			quoted := value{Span: s.skip(at)}
-			n, at = n+len(s.text(&quoted))+2, quoted.End
+			n += len(s.text(&quoted)) + len(`""`)
+			at = quoted.End
 		} else {
-			n, at = n+1, at+1
+			n++
+			at++
 		}
 	}
 	return n

@@ -74,7 +74,7 @@ type partialJSON struct {
 // longString is the length past which a key or an open string is not kept as it is.
 const longString = 256
 
-// visitor is shown each string, number and literal as it is spelled, with the
+// visitor is shown each string, number and literal as it was written, with the
 // keys around it, as in ".message.usage.input_tokens". Lists add nothing to a
 // path. A value may be shown twice. Returning false ends the read.
 type visitor func(path, raw []byte) bool

@@ -83,20 +83,26 @@ func (r *Reader) call(id, name string, arguments *value) {
 }
 
 // flattenText takes arguments as the model wrote them, which need not be JSON.
+// The scanner is turned to that text for the while.
 func (r *Reader) flattenText(text string) (unread int) {
-	body, bad, first := r.data, r.bad, len(r.args)
-	r.data, r.bad = viewBytes(text), !strings.HasPrefix(text, "{")
-	if !r.bad {
+	defer r.turnTo(r.data, r.bad)
+	first := len(r.args)
+	if strings.HasPrefix(text, "{") {
+		r.turnTo(viewBytes(text), false)
 		whole := r.parse(0)
 		unread = r.flatten("input", whole, first, 0)
 		_, end := peek(r.data, whole.End)
-		r.bad = r.bad || end < len(text)
+		if !r.bad && end == len(text) {
+			return unread
+		}
 	}
-	if r.bad {
-		r.args, unread = append(r.args[:first], Arg{"input", text}), 0
-	}
-	r.data, r.bad = body, bad
-	return unread
+	r.args = append(r.args[:first], Arg{"input", text})
+	return 0
+}
+
+func (r *Reader) turnTo(data []byte, bad bool) {
+	r.data = data
+	r.bad = bad
 }
 
 // flatten lists the values inside v after r.args[first], and returns the

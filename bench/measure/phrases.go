@@ -18,7 +18,12 @@ func unescape(text string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(text, `\n`, "\n"), `\t`, "\t")
 }
 
-func partsWords(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsNumber(r) }
+func partsWords(r rune) bool {
+	if 'a' <= r && r <= 'z' { // Most characters are one of these.
+		return false
+	}
+	return r != '_' && !unicode.IsLetter(r) && !unicode.IsNumber(r)
+}
 
 // phrases yields the hash of every six words in a row on one line.
 func phrases(text string) iter.Seq[uint64] {
@@ -119,20 +124,46 @@ func (x *phraseIndex) mark(present []bool, messages ...*wire.Message) {
 	}
 }
 
+// sentPhrases counts how often the messages of a request hold each numbered phrase.
+// Going from one request to the next costs only what differs between them.
+type sentPhrases struct {
+	index    *phraseIndex
+	counts   []int
+	messages []*wire.Message
+	next     []*wire.Message
+}
+
+func newSentPhrases(x *phraseIndex) sentPhrases {
+	return sentPhrases{index: x, counts: make([]int, len(x.ids))}
+}
+
 // missing counts those of the phrases that a request lacks.
-func (x *phraseIndex) missing(ids []int, r *wire.Request) (count int) {
+func (s *sentPhrases) missing(ids []int, r *wire.Request) (count int) {
 	if len(ids) == 0 {
 		return 0
 	}
-	present := make([]bool, len(x.ids))
-	x.mark(present, r.Messages...)
+	s.next = s.next[:0]
 	if r.System != nil {
-		x.mark(present, r.System)
+		s.next = append(s.next, r.System)
 	}
+	s.next = append(s.next, r.Messages...)
+	shared := wire.SharedStart(s.messages, s.next)
+	s.add(s.messages[shared:], -1)
+	s.add(s.next[shared:], 1)
+	s.messages, s.next = s.next, s.messages
+
 	for _, id := range ids {
-		if !present[id] {
+		if s.counts[id] == 0 {
 			count++
 		}
 	}
 	return count
+}
+
+func (s *sentPhrases) add(messages []*wire.Message, change int) {
+	for _, m := range messages {
+		for _, id := range s.index.in(m) {
+			s.counts[id] += change
+		}
+	}
 }

@@ -73,6 +73,7 @@ type replay struct {
 	cursor       *session.Cursor
 	direct, sent provider.Judge
 	body         bytes.Buffer
+	sentPhrases  sentPhrases
 	// previous holds the messages that the request before sent, and previousTime its time.
 	previous     []*wire.Message
 	previousTime time.Time
@@ -110,7 +111,7 @@ func (r *Replayer) start(o Options) (p *replay, err error) {
 		}
 	}
 	o.Bound = o.Bound && s.Dialect != codec.Responses && strings.Contains(s.Model(), "claude")
-	p = &replay{Replayer: r, Options: o, played: s, cursor: s.Cursor()}
+	p = &replay{Replayer: r, Options: o, played: s, cursor: s.Cursor(), sentPhrases: newSentPhrases(r.phrases)}
 	p.pricing = pricing{o.Models.Lookup(s.Model()), cmp.Or(o.ReadPrice, provider.DefaultReadPrice)}
 	p.direct.Reader.Memo = &r.memo
 	p.direct.Rules = provider.Rules{SystemFirstOnly: true}
@@ -164,7 +165,7 @@ func (p *replay) waitUntil(now time.Time, request *Request) {
 
 // send has the provider judge and bill a request, both direct and through the proxy.
 func (p *replay) send(proxy Proxy, request Request) (*Step, error) {
-	if _, err := p.direct.Read(request.Dialect, request.Body); err != nil {
+	if _, err := p.direct.ReadNext(request.Dialect, request.Body, p.cursor.Same()); err != nil {
 		return nil, err
 	}
 	p.body.Reset()
@@ -191,7 +192,7 @@ func (p *replay) send(proxy Proxy, request Request) (*Step, error) {
 func (p *replay) findLosses(step *Step, boundary int) {
 	step.InToolRound = inToolRound(p.history[:boundary])
 	step.Reused = len(p.phrases.reused[boundary])
-	step.Missing = p.phrases.missing(p.phrases.reused[boundary], step.Request)
+	step.Missing = p.sentPhrases.missing(p.phrases.reused[boundary], step.Request)
 	step.Antecedent = p.antecedents[boundary]
 	step.AntecedentKept = step.Antecedent != "" && holdsText(step.Request.Messages, step.Antecedent)
 	if step.Turn == p.cursor.Len()-1 {
@@ -203,7 +204,7 @@ func (p *replay) findLosses(step *Step, boundary int) {
 
 // extends reports whether a history begins with an earlier one.
 func extends(history, earlier []*wire.Message) bool {
-	same := func(a, b *wire.Message) bool { return a.Hash == b.Hash }
+	same := func(a, b *wire.Message) bool { return a == b || a.Hash == b.Hash }
 	return len(history) >= len(earlier) && slices.EqualFunc(history[:len(earlier)], earlier, same)
 }
 

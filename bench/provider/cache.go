@@ -66,7 +66,8 @@ func (c *cache) bill(d *codec.Dialect, p *prompt) Bill {
 		c.useBreakpoints(p, &b)
 	} else {
 		b.Read = p.before(c.longestPrefix(p.prefixes)).tokens
-		c.recent[c.requests%lifetime] = p.prefixes
+		oldest := &c.recent[c.requests%lifetime]
+		*oldest = append((*oldest)[:0], p.prefixes...)
 	}
 	return b
 }

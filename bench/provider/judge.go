@@ -61,13 +61,18 @@ func (j *Judge) Check(d *codec.Dialect, body []byte) []Violation {
 // Read makes a body the one that the other methods speak of; they must not be
 // called after an error. The result lives until the next Read.
 func (j *Judge) Read(d *codec.Dialect, body []byte) (*wire.Request, error) {
-	request, err := j.Reader.Read(d, body)
+	return j.ReadNext(d, body, 0)
+}
+
+// ReadNext is Read for a body whose first same bytes are known to be those of the body before.
+func (j *Judge) ReadNext(d *codec.Dialect, body []byte, same int) (*wire.Request, error) {
+	request, err := j.Reader.ReadNext(d, body, same)
 	if err != nil {
 		return nil, err
 	}
 	j.bytes = len(body)
 	j.request = request
-	j.prompt = newPrompt(request, cmp.Or(j.BytesPerToken, DefaultBytesPerToken))
+	j.prompt.update(request, cmp.Or(j.BytesPerToken, DefaultBytesPerToken))
 	return j.request, nil
 }
 

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"math"
+	"slices"
 
 	"cliffproxy/bench/wire"
 	"cliffproxy/codec"
@@ -35,6 +36,11 @@ type prompt struct {
 	markers  []marker
 	// starts holds the index of each message's first block.
 	starts []int
+	// These are what the prompt was made from.
+	dialect       *codec.Dialect
+	tools, system *wire.Message
+	messages      []*wire.Message
+	hasTopMarker  bool
 }
 
 type prefix struct {
@@ -60,21 +66,43 @@ func (p *prompt) before(block int) prefix {
 
 func (p *prompt) tokens() float64 { return p.end().tokens }
 
-func newPrompt(r *wire.Request, bytesPerToken float64) prompt {
-	p := prompt{bytesPerToken: bytesPerToken, prefixes: make([]prefix, 0, 2*len(r.Messages)), starts: make([]int, 0, len(r.Messages)+1)}
-	for _, m := range []*wire.Message{r.Tools, r.System} {
-		if m != nil {
-			p.extend(r.Dialect, m)
+// update makes the prompt that of a request. It keeps the part that the request before had too.
+func (p *prompt) update(r *wire.Request, bytesPerToken float64) {
+	kept := 0
+	if p.dialect == r.Dialect && p.bytesPerToken == bytesPerToken && p.tools == r.Tools && p.system == r.System {
+		kept = wire.SharedStart(p.messages, r.Messages)
+	}
+	if kept > 0 && !p.hasTopMarker {
+		p.cutBefore(kept)
+	} else {
+		*p = prompt{bytesPerToken: bytesPerToken, dialect: r.Dialect, tools: r.Tools, system: r.System}
+		for _, m := range []*wire.Message{r.Tools, r.System} {
+			if m != nil {
+				p.extend(r.Dialect, m)
+			}
 		}
 	}
-	for _, m := range r.Messages {
+	for _, m := range r.Messages[len(p.messages):] {
+		p.messages = append(p.messages, m)
 		p.starts = append(p.starts, len(p.prefixes))
 		p.extend(r.Dialect, m)
 	}
+	p.hasTopMarker = r.Marker != ""
 	if r.Marker != "" && len(p.prefixes) > 0 {
 		p.markers = append(p.markers, marker{len(p.prefixes) - 1, r.Marker == "1h"})
 	}
-	return p
+}
+
+// cutBefore removes a message, if there is one at that index, and all after it.
+func (p *prompt) cutBefore(message int) {
+	if message == len(p.messages) {
+		return
+	}
+	blocks := p.starts[message]
+	p.messages = p.messages[:message]
+	p.starts = p.starts[:message]
+	p.prefixes = p.prefixes[:blocks]
+	p.markers = slices.DeleteFunc(p.markers, func(m marker) bool { return m.block >= blocks })
 }
 
 func (p *prompt) extend(d *codec.Dialect, m *wire.Message) {

@@ -146,7 +146,8 @@ func setMarker(block, marker json.RawMessage) json.RawMessage {
 // no marker and, if it was last before, a string in place of one text block.
 func unmark(raw json.RawMessage, wasLast bool) json.RawMessage {
 	marked := bytes.Contains(raw, []byte(`"cache_control"`))
-	if !marked && !wasLast {
+	mayBecomeString := wasLast && bytes.Contains(raw, []byte(`"text"`))
+	if !marked && !mayBecomeString {
 		return raw
 	}
 	message, _ := wire.Fields(raw)

@@ -4,6 +4,7 @@
 package wire
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 
@@ -75,6 +76,14 @@ func (m *Message) Text() string {
 	return strings.Join(texts, "\n")
 }
 
+// SharedStart counts the messages at the start of two lists that are the very same.
+func SharedStart(a, b []*Message) (count int) {
+	for count < min(len(a), len(b)) && a[count] == b[count] {
+		count++
+	}
+	return count
+}
+
 // ParseMessage reads one element of a history. The result does not alias raw.
 func ParseMessage(d *codec.Dialect, raw []byte) *Message {
 	m := new(Message)
@@ -99,6 +108,12 @@ func ParseMessage(d *codec.Dialect, raw []byte) *Message {
 
 // IsOutput reports whether the model made a message, without decoding its content.
 func IsOutput(d *codec.Dialect, raw []byte) bool {
+	// Most clients put the role first, which spares going over the content.
+	for _, role := range [...]string{"user", "assistant"} {
+		if d != codec.Responses && bytes.HasPrefix(raw, []byte(`{"role":"`+role+`"`)) {
+			return isOutput(role, "")
+		}
+	}
 	fields, _ := Fields(raw) // what is no object is not the model's
 	if itemType := String(fields, "type"); d == codec.Responses && itemType != "" && itemType != "message" {
 		return isOutput("", itemType)

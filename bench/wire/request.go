@@ -52,9 +52,12 @@ type Reader struct {
 }
 
 // Read parses a body. The result lives until the next Read, and does not alias body.
-func (r *Reader) Read(d *codec.Dialect, body []byte) (*Request, error) {
+func (r *Reader) Read(d *codec.Dialect, body []byte) (*Request, error) { return r.ReadNext(d, body, 0) }
+
+// ReadNext is Read for a body whose first same bytes are known to be those of the body before.
+func (r *Reader) ReadNext(d *codec.Dialect, body []byte, same int) (*Request, error) {
 	r.Memo = cmp.Or(r.Memo, new(Memo))
-	if d == r.request.Dialect && r.readChanges(body) {
+	if d == r.request.Dialect && r.readChanges(body, same) {
 		return &r.request, nil
 	}
 	if err := r.readWhole(d, body); err != nil {
@@ -66,11 +69,11 @@ func (r *Reader) Read(d *codec.Dialect, body []byte) (*Request, error) {
 
 // readChanges reads a body that differs from the one before only in its later
 // messages, and reports whether this is such a body.
-func (r *Reader) readChanges(body []byte) bool {
+func (r *Reader) readChanges(body []byte, same int) bool {
 	history, sameTail := bytes.CutSuffix(body, r.tail)
 	kept, from := 0, 0
 	for _, end := range r.ends {
-		if end >= len(history) || !bytes.Equal(history[from:end], r.body[from:end]) {
+		if end >= len(history) || end > same && !bytes.Equal(history[from:end], r.body[from:end]) {
 			break
 		}
 		kept++

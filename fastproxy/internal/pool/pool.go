@@ -33,6 +33,10 @@ type Pool struct {
 	free     []spare // oldest first
 	idle     int     // bytes in free
 	trims    int
+	// busy is set once a buffer has come back since the last Trim.
+	busy bool
+	// dropped counts the bytes of the buffers that Trim has let go of, and the system has yet to get back.
+	dropped  int
 	refunded chan struct{} // non-nil while someone waits; closed by a refund
 }
 
@@ -158,6 +162,7 @@ func (a *Account) Put(buf []byte) {
 	defer p.mu.Unlock()
 	p.free = append(p.free, spare{buf[:0], p.trims})
 	p.idle += cap(buf)
+	p.busy = true
 	a.charge(-chargePerByte * cap(buf))
 }
 
@@ -207,11 +212,17 @@ func (p *Pool) Trim() {
 		}
 		p.remove(0)
 	}
-	dropped := before - p.idle
+	p.dropped += before - p.idle
+	wentQuiet := !p.busy && p.dropped >= reserve/2
+	if wentQuiet {
+		p.dropped = 0
+	}
+	p.busy = false
 	p.mu.Unlock()
 
 	// A proxy that has gone quiet makes no garbage, so no collection would come by itself.
-	if dropped >= reserve/2 {
+	// A busy one would only have to fault the same pages in again.
+	if wentQuiet {
 		debug.FreeOSMemory()
 	}
 }

@@ -128,7 +128,8 @@ func (r *Reader) chainValue(hash uint64, v *value) uint64 {
 	case r.is(v, '{'):
 		sum := hash
 		for i := range v.members {
-			if member := &v.members[i]; member.key != markerKey {
+			member := &v.members[i]
+			if member.key != markerKey {
 				sum += r.chainValue(xxh3.HashStringSeed(member.key, hash), member)
 			}
 		}

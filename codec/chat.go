@@ -38,21 +38,24 @@ func readChat(r *Reader, o *value) error {
 	}
 	for _, key := range chatThinkingKeys {
 		for i := range o.members {
-			if m := &o.members[i]; m.key == key && r.present(m) {
+			m := &o.members[i]
+			if m.key == key && r.present(m) {
 				chatThinking(r, m)
 			}
 		}
 	}
 	r.content(o.get("content"), (*Reader).plainBlock)
 	for call := range o.get("tool_calls").each {
-		if custom := call.get("custom"); r.present(custom) {
+		custom := call.get("custom")
+		if r.present(custom) {
 			r.call(r.field(call, "id"), r.field(custom, "name"), custom.get("input"))
 		} else {
 			function := call.get("function")
 			r.call(r.field(call, "id"), r.field(function, "name"), function.get("arguments"))
 		}
 	}
-	if function := o.get("function_call"); r.present(function) {
+	function := o.get("function_call")
+	if r.present(function) {
 		r.call(r.field(function, "name"), r.field(function, "name"), function.get("arguments"))
 	}
 	return nil

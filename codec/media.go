@@ -29,7 +29,8 @@ func (r *Reader) attachment(b *Block, kind string, o *value) bool {
 		m = measureDocument(r.field(o, "file_data"))
 	case "document":
 		source := o.get("source")
-		if form := r.field(source, "type"); form == "text" || form == "content" {
+		form := r.field(source, "type")
+		if form == "text" || form == "content" {
 			b.UnreadBytes += r.compactLength(source)
 			return true
 		}

@@ -38,7 +38,8 @@ func (r *Reader) preamble(key string, at int) (Span, preamblePart) {
 	memo := &r.preambles
 	start := xxh3.HashSeed(rest[:min(len(rest), memoKeyBytes)], xxh3.HashString(key))
 	for i := range memo.known {
-		if p := &memo.known[i]; p.start == start && p.length <= len(rest) && xxh3.HashSeed(rest[:p.length], memoSeed) == p.whole {
+		p := &memo.known[i]
+		if p.start == start && p.length <= len(rest) && xxh3.HashSeed(rest[:p.length], memoSeed) == p.whole {
 			return Span{at, at + p.length}, p.preamblePart
 		}
 	}
@@ -59,11 +60,13 @@ func (r *Reader) preamble(key string, at int) (Span, preamblePart) {
 func (r *Reader) preambleLength(v *value) int {
 	size := len(r.text(v))
 	for o := range v.each {
-		if text := textOf(r.field(o, "type"), o); text.Len() > 0 {
+		text := textOf(r.field(o, "type"), o)
+		if text.Len() > 0 {
 			size += len(r.text(text))
 		} else if !r.is(o.get("defer_loading"), 't') {
 			for i := range o.members {
-				if m := &o.members[i]; m.key != markerKey {
+				m := &o.members[i]
+				if m.key != markerKey {
 					size += len(m.key) + r.compactLength(m)
 				}
 			}

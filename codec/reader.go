@@ -190,7 +190,8 @@ func (r *Reader) unread(b *Block, o *value) {
 	firstArg := len(r.args)
 	firstMedia := len(r.media)
 	for i := range o.members {
-		if m := &o.members[i]; m.key != markerKey {
+		m := &o.members[i]
+		if m.key != markerKey {
 			b.UnreadBytes += r.flatten(m.key, m, firstArg, 1)
 		}
 	}

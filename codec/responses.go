@@ -68,7 +68,8 @@ func responsesReasoning(r *Reader, o *value) {
 // responsesID is what pairs a call with its output. Local shell outputs and
 // approval requests put it in "id".
 func responsesID(r *Reader, o *value) string {
-	if id := r.field(o, "call_id"); id != "" {
+	id := r.field(o, "call_id")
+	if id != "" {
 		return id
 	}
 	return r.field(o, "id")

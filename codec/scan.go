@@ -69,7 +69,8 @@ func (v *value) each(yield func(*value) bool) {
 // peek skips white space and returns the next byte, or 0 at the end.
 func peek(data []byte, at int) (byte, int) {
 	for ; at < len(data); at++ {
-		if c := data[at]; c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+		c := data[at]
+		if c != ' ' && c != '\n' && c != '\t' && c != '\r' {
 			return c, at
 		}
 	}
@@ -105,7 +106,8 @@ func (s *scanner) skip(at int) Span {
 		return s.fail()
 	}
 	// Sonic lets a raw control character inside a string pass. Between values it is only spacing.
-	if raw := s.data[at : at+end]; hasControl(raw) && !json.Valid(raw) {
+	raw := s.data[at : at+end]
+	if hasControl(raw) && !json.Valid(raw) {
 		return s.fail()
 	}
 	return Span{at, at + end}

@@ -22,7 +22,8 @@ const descriptionBytes = 200
 func (r *Reader) tools(list *value) (tools []Tool) {
 	for o := range list.each {
 		for _, key := range [...]string{"function", "custom"} {
-			if inner := o.get(key); r.is(inner, '{') {
+			inner := o.get(key)
+			if r.is(inner, '{') {
 				o = inner
 			}
 		}

@@ -1,6 +1,8 @@
 package codec
 
 import (
+	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -136,4 +138,28 @@ func (r *Reader) chainValue(hash uint64, v *value) uint64 {
 		return sum
 	}
 	return xxh3.HashSeed(r.data[v.Start:v.End], hash)
+}
+
+// TakesMarker reports whether a cache marker can be put on the block.
+func (b *Block) TakesMarker() bool { return b.Kind == Result || b.Kind == Text && b.Text != "" }
+
+// mark returns the splices that put a marker on a block, whose other edits are given.
+func (d *Dialect) mark(raw []byte, m *Message, e Edit, others []Edit) []Splice {
+	b := &m.Blocks[e.Block]
+	replaced := slices.ContainsFunc(others, func(other Edit) bool { return other.Block == e.Block && (other.Op == Drop || other.Op == AsText) })
+	if replaced || bytes.Contains(raw[b.span.Start:b.span.End], []byte(`"`+markerKey+`"`)) {
+		return nil
+	}
+	member := `,"` + markerKey + `":{"type":"ephemeral"}`
+	if e.Op == MarkForHour {
+		member = `,"` + markerKey + `":{"type":"ephemeral","ttl":"1h"}`
+	}
+	if raw[b.span.Start] == '{' {
+		return []Splice{{Span{b.span.End - 1, b.span.End - 1}, []byte(member)}}
+	}
+	// A bare string has no place for a marker, so it becomes a list of one block.
+	return []Splice{
+		{Span{b.span.Start, b.span.Start}, []byte("[" + d.textBlock.before)},
+		{Span{b.span.End, b.span.End}, []byte(member + d.textBlock.after + "]")},
+	}
 }

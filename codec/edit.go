@@ -2,6 +2,7 @@ package codec
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/bytedance/sonic/encoder"
@@ -20,6 +21,9 @@ const (
 	Drop
 	// AsText puts a text block in place of an attachment or a result.
 	AsText
+	// Mark and MarkForHour put a cache marker on a block, unless it has one or is dropped. Such an edit comes after all others.
+	Mark
+	MarkForHour
 )
 
 // Edit is a change to one block of a message. It holds for the message in any
@@ -44,6 +48,10 @@ const emptyTurn = "(no reply)"
 // that they do not name, cache markers included, stays as raw has it. Gone
 // is set where the edits leave nothing of the message.
 func (d *Dialect) Splices(raw []byte, m *Message, edits []Edit) (splices []Splice, gone bool) {
+	if last := len(edits) - 1; last >= 0 && edits[last].Op >= Mark {
+		splices = d.mark(raw, m, edits[last], edits[:last])
+		edits = edits[:last]
+	}
 	nothingLeft := len(edits) == len(m.Blocks) && !slices.ContainsFunc(edits, func(e Edit) bool { return e.Op != Drop })
 	for i, e := range edits {
 		b := &m.Blocks[e.Block]
@@ -63,7 +71,7 @@ func (d *Dialect) Splices(raw []byte, m *Message, edits []Edit) (splices []Splic
 			splices = append(splices, Splice{Span: b.span})
 		}
 	}
-	slices.SortStableFunc(splices, func(a, b Splice) int { return a.Start - b.Start })
+	slices.SortStableFunc(splices, func(a, b Splice) int { return cmp.Or(a.Start-b.Start, min(a.Len(), 1)-min(b.Len(), 1)) })
 	return dropCommas(raw, splices), false
 }
 

@@ -17,6 +17,7 @@ import (
 func trimming(t testing.TB, d *codec.Dialect) *proxy {
 	p := newProxy(t, d, 200_000)
 	p.settings.Trim, p.settings.CapAge, p.settings.StaleAge = summarize.TrimAlways, 5, 10
+	p.settings.StaleChars = 500
 	return p
 }
 

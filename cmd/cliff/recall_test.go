@@ -201,7 +201,7 @@ func TestFindNamesTheTurnAndTheRule(t *testing.T) {
 		},
 		"cap": {
 			func(l *claudeLog) { l.run("./probe", long); l.work(8, 1) }, "north sounding 150:", "--trim=always",
-			[]string{"Turn 8: left a result of Bash, by the rule cap.", "out of view at the last turn"},
+			[]string{"Turn 6: left a result of Bash, by the rule cap.", "out of view at the last turn"},
 		},
 		"stale": {
 			func(l *claudeLog) { l.run("./probe", long); l.work(12, 1) }, "north sounding 20:", "--trim=always --stale-age=9",
@@ -221,7 +221,7 @@ func TestFindNamesTheTurnAndTheRule(t *testing.T) {
 		},
 		"a tidy rule": {
 			func(l *claudeLog) { l.run("./probe", soundings("2027-01-02T09:00:00.123Z north", 300)); l.work(8, 1) }, "123Z north sounding 1:", "--trim=always",
-			[]string{"Turn 8: left a result of Bash, by the rule timestamps."},
+			[]string{"Turn 6: left a result of Bash, by the rule timestamps."},
 		},
 		"thinking": {
 			func(l *claudeLog) {
@@ -286,7 +286,7 @@ func TestFindSeesARecallBringATextBack(t *testing.T) {
 			Recall      []string
 		}
 	}](t, u.MustRun("replay", "--find", "north sounding 150:", "--trim=always", "--json"))
-	equal(t, fmt.Sprint(findings), "[{true [{2 arrived  []} {8 left cap ["+reference+"]} {12 returned  []}]}]")
+	equal(t, fmt.Sprint(findings), "[{true [{2 arrived  []} {6 left cap ["+reference+"]} {12 returned  []}]}]")
 
 	u.fails([]string{"replay", "--find", "granite"}, "never there", "1 session")
 	u.fails([]string{"replay", "--find", " "}, "needs some text")

@@ -59,13 +59,8 @@ func foldLicense(text string) string {
 
 // withoutLineNumber trims a line, and the number that a read tool put before it.
 func withoutLineNumber(line string) string {
-	line = strings.TrimSpace(line)
-	if number := textutil.LeadingDigits(line); number != "" {
-		if rest := line[len(number):]; rest == "" || rest[0] == '\t' || strings.HasPrefix(rest, "→") {
-			return strings.TrimSpace(strings.TrimPrefix(rest, "→"))
-		}
-	}
-	return line
+	_, rest := cutLineNumber(line)
+	return strings.TrimSpace(rest)
 }
 
 func compactJSON(text string) string {

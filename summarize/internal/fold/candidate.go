@@ -26,10 +26,19 @@ type candidate struct {
 	turn int
 	// tokens and chars are its size as it goes out, less what must stay.
 	tokens, chars int
+	// files names the files that it shows, and usedTurn is the last turn that read or edited one of them.
+	files    []string
+	usedTurn int
+	// numberChars is how much of it is line numbers.
+	numberChars int
+	// dueTokens is what a trim would take from it now, and rent what keeping those has cost.
+	dueTokens, rent int
 	// rulesApplied counts the trimRules that can take nothing more from it.
 	rulesApplied uint8
 
 	isThinking, hasMedia, hasRecalled, cleaned, superseded bool
+	// isMaterial is set on what the agent works from, as opposed to what tells it how a step went.
+	isMaterial bool
 }
 
 // takeResult cleans or restores a result at first sight, and makes it a candidate.
@@ -45,6 +54,7 @@ func (f *fold) takeResult(at codec.BlockRef) {
 
 	result := call.Result(b)
 	c := candidate{at: at, source: at, call: callAt, key: supersedeKey(call, &result), turn: f.turn, hasMedia: len(b.Media) > 0}
+	f.noteUse(&c, call, &result)
 	if result.Unchanged {
 		f.takeStub(c, call)
 		return
@@ -124,7 +134,7 @@ func (f *fold) addCandidate(c candidate, shown string) {
 
 // canShrink reports whether some rule could yet take anything from a result.
 func (f *fold) canShrink(c *candidate) bool {
-	mayBeSuperseded := c.superseded || c.key != 0 && c.rulesApplied == 0
+	mayBeSuperseded := c.superseded || c.key != 0 && c.rulesApplied <= 1
 	_, found := f.dueRule(c, condition{age: math.MaxInt, superseded: mayBeSuperseded})
 	return found
 }

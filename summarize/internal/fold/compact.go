@@ -32,25 +32,12 @@ func tokensOf(messages []liveMessage) (tokens int) {
 	return tokens
 }
 
-func (f *fold) overLimit() bool {
-	return f.mustCompact || f.tokens > f.budget && f.tokens > f.room().limit
-}
-
-// nearLimitAtPrompt reports whether the human has just spoken, and the task
-// will probably pass the limit. A compaction now costs no open reasoning.
-func (f *fold) nearLimitAtPrompt() bool {
-	if f.finishedTurn != f.turn {
-		return false
-	}
-	r := f.room()
-	usualTask := (f.originalTokens - r.fixed) / f.prompts
-	return f.tokens+min(2*usualTask, r.space()/2) > r.limit
-}
-
 // compact replaces the older turns with a summary. It reports whether there
 // was anything to replace.
-func (f *fold) compact() (changed bool) {
-	r := f.room()
+func (f *fold) compact(r room) (changed bool) {
+	if f.refused && f.openServerCalls > 0 {
+		f.abandonServerCalls()
+	}
 	keepFrom := f.chooseKept(r)
 	// After a refusal even a summary with nothing new in it is worth making again, smaller.
 	if keepFrom > f.firstKept || f.summary != nil && f.refused {
@@ -64,6 +51,23 @@ func (f *fold) compact() (changed bool) {
 		f.compactions++
 	}
 	return changed
+}
+
+// abandonServerCalls gives up on server-side calls that have stayed open through
+// whole later turns. Else no cut could follow them, and each would take a refusal.
+func (f *fold) abandonServerCalls() {
+	mayBeServerResult := func(b codec.Block) bool { return b.Kind == codec.Other }
+	for position := len(f.live) - 1; position > f.firstKept; position-- {
+		live := &f.live[position]
+		m := f.history.Message(live.index)
+		if m.OpenedCalls != 0 || slices.ContainsFunc(m.Blocks, mayBeServerResult) {
+			return
+		}
+		if live.turn != f.live[position-1].turn {
+			live.cutMayPrecede = true
+			f.openServerCalls = 0
+		}
+	}
 }
 
 // chooseKept returns the position at which the kept turns start. They are the

@@ -51,8 +51,8 @@ type fold struct {
 	model    *models.Model
 	scale    size.Scale
 	// preambleTokens is the size of the system prompt and the tools.
-	preambleTokens int
-	safeguards     bool
+	preambleTokens                    int
+	safeguards, hourCache, freeMarker bool
 	// index is nil until it is needed.
 	index *index
 }
@@ -93,6 +93,8 @@ func newFold(r Request, in *Input, from *State) *fold {
 		model:      &in.Model,
 		scale:      size.For(&in.Model),
 		safeguards: in.Safeguards,
+		hourCache:  in.HourCache,
+		freeMarker: in.FreeMarker,
 	}
 	f.preambleTokens = f.scale.JSON(in.PreambleBytes)
 	if from != nil {
@@ -101,6 +103,7 @@ func newFold(r Request, in *Input, from *State) *fold {
 	}
 	f.State = &State{tokens: f.preambleTokens, originalTokens: f.preambleTokens, budget: in.Settings.Threshold, prompts: 1}
 	f.account.editedFrom = math.MaxInt
+	f.marker = marker{at: noMarker, next: noMarker}
 	if in.Model.Window > 0 {
 		f.budget = min(f.budget, in.Model.Window*windowPercent/100)
 	}
@@ -165,9 +168,20 @@ func (f *fold) measure(i, turn int) liveMessage {
 	return live
 }
 
+// avoidLongTier keeps the budget under the size from which all of a request
+// costs more, unless the head leaves too little room there.
+func (f *fold) avoidLongTier() {
+	// Sizes are estimates, so the budget stays this share of the tier's start.
+	const tierPercent = 90
+	if f.settings.Trim == settings.TrimAuto && f.model.LongAbove > 2*f.tokens {
+		f.budget = min(f.budget, f.model.LongAbove*tierPercent/100)
+	}
+}
+
 func (f *fold) startTurn() {
 	if f.turn == 0 {
 		f.recogniseClient()
+		f.avoidLongTier()
 	}
 	f.turn++
 	f.hasResult = false
@@ -202,6 +216,7 @@ func (f *fold) firstSight(i int, m *codec.Message) {
 	if humanSpoke && !f.hasResult && f.finishedTurn != f.turn {
 		f.finishedTurn = f.turn
 		f.prompts++
+		f.lastWorkTurn = f.editedTurn
 		// A server call that is still open now was abandoned.
 		f.openServerCalls = 0
 	}
@@ -218,31 +233,17 @@ func (f *fold) boundary() {
 	// Only a refusal is reason to cut in the head, or to give up on an open server-side call.
 	mayCut := f.mustCompact || f.turn > 0 && f.openServerCalls == 0
 	if f.settings.Mode != settings.Off && mayCut {
+		if f.client == nil {
+			f.recogniseClient()
+		}
 		f.last.cut = f.cut()
 	}
-	f.chargeRequest()
-}
-
-func (f *fold) cut() Cut {
-	if f.turn == 0 {
-		f.recogniseClient()
-	}
-	cut := NoCut
-	if f.shouldTrim() {
-		f.trim()
-		cut = Trim
-	}
-	compactionDue := f.overLimit() || cut == NoCut && f.nearLimitAtPrompt()
-	if compactionDue && f.compact() {
-		cut = Compaction
-	}
 	f.mustCompact = false
-	return cut
+	f.chargeRequest()
 }
 
 // afterCut does what every cut entails.
 func (f *fold) afterCut() {
-	f.account.rent = 0
 	f.fillStubs()
 	if f.model.Bound {
 		f.dropAllThinking()

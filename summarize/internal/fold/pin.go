@@ -56,6 +56,7 @@ func (f *fold) applyPin(p Pin) {
 	if f.settings.Mode == settings.Off {
 		return
 	}
+	f.account.coldPercent = max(f.account.coldPercent, p.ColdPercent)
 	if p.DropImages {
 		before := f.tokens
 		f.dropOldMedia(p.DropNewImages)

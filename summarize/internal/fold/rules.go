@@ -13,10 +13,13 @@ type trimRule struct {
 	// rewrite returns the text to show.
 	rewrite    func(oldResult) string
 	dropsMedia bool
+	// lossless is set where the text needs no reference to its original.
+	lossless bool
 }
 
 // trimRules is ordered: the later a rule, the less it leaves.
 var trimRules = []trimRule{
+	{rule: settings.RuleLineNumbers, limit: unnumberedLimit, rewrite: withoutLineNumbers, lossless: true},
 	{rule: settings.RuleCap, limit: capLimit, rewrite: shorten},
 	{rule: settings.RuleStale, limit: staleLimit, rewrite: shorten, dropsMedia: true},
 	{rule: settings.RuleSuperseded, limit: supersededLimit, rewrite: supersededNotice, dropsMedia: true},
@@ -26,6 +29,10 @@ var trimRules = []trimRule{
 type condition struct {
 	age        int
 	superseded bool
+	// inUse is set on the read of a file that the agent will probably quote again.
+	inUse bool
+	// chars is the result's length, and numberChars the part of that which is line numbers.
+	chars, numberChars int
 }
 
 // oldResult is what a rule rewrites.
@@ -39,12 +46,19 @@ type oldResult struct {
 	filter filter.Filter
 }
 
+func unnumberedLimit(s *settings.Settings, c condition) (int, bool) {
+	const leastGainChars = 200
+	return c.chars - c.numberChars, c.age > s.CapAge && c.inUse && c.numberChars > leastGainChars
+}
+
+func withoutLineNumbers(r oldResult) string { return filter.WithoutLineNumbers(r.output) }
+
 func capLimit(s *settings.Settings, c condition) (int, bool) {
-	return s.CapChars, c.age > s.CapAge && s.CapChars > 0
+	return s.CapChars, c.age > s.CapAge && !c.inUse && s.CapChars > 0
 }
 
 func staleLimit(s *settings.Settings, c condition) (int, bool) {
-	return s.StaleChars, c.age > s.StaleAge && s.StaleChars > 0
+	return s.StaleChars, c.age > s.StaleAge && !c.inUse && s.StaleChars > 0
 }
 
 func shorten(r oldResult) string {

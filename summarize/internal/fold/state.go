@@ -29,6 +29,8 @@ type State struct {
 	// humanTurn is the last turn in which the human spoke, and finishedTurn the
 	// last that the model ended without a call.
 	humanTurn, finishedTurn int
+	// editedTurn is the last turn that edited a file, and lastWorkTurn the last such before the newest prompt.
+	editedTurn, lastWorkTurn int
 	// prompts counts the tasks that the human has set, the head's included.
 	prompts int
 	// hasCalled is set once the model has made a call, and hasRunShell once that was a command.
@@ -65,6 +67,7 @@ type State struct {
 	refused, mustCompact bool
 	// The provider has refused the thinking and the images before these messages.
 	thinkingFrom, imagesFrom int
+	marker                   marker
 	account                  account
 
 	removed            settings.Removed
@@ -157,6 +160,9 @@ func (s *State) Messages(yield func(Outgoing) bool) {
 		} else {
 			next.Index = s.live[position].index
 			next.Edits = s.live[position].edits
+			if next.Index == s.marker.at {
+				next.Edits = append(slices.Clip(next.Edits), s.marker.edit)
+			}
 			position++
 		}
 		if !yield(next) {

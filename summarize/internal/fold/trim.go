@@ -16,7 +16,7 @@ import (
 type dueRule struct{ index, limit int }
 
 func (f *fold) conditionOf(c *candidate) condition {
-	return condition{age: f.turn - c.turn, superseded: c.superseded}
+	return condition{age: f.turn - c.turn, superseded: c.superseded, inUse: f.inUse(c), chars: c.chars, numberChars: c.numberChars}
 }
 
 // dueRule finds the rule that leaves least of a result.
@@ -32,20 +32,21 @@ func (f *fold) dueRule(c *candidate, now condition) (dueRule, bool) {
 	return dueRule{}, false
 }
 
-// trim applies every rule that is due.
-func (f *fold) trim() {
-	f.trimCandidates()
+// trim applies every rule that is due, to the candidates from one on.
+func (f *fold) trim(from int) {
+	first := f.candidates[from].at.Message
+	f.trimCandidates(first)
 	f.afterCut()
 	if len(f.filledStubs) > 0 {
-		f.trimCandidates() // A stub that has just been filled may be as old as its original.
+		f.trimCandidates(first) // A stub that has just been filled may be as old as its original.
 	}
 	f.trims++
 }
 
-func (f *fold) trimCandidates() {
+func (f *fold) trimCandidates(firstMessage int) {
 	left := f.candidates[:0]
 	for _, c := range f.candidates {
-		if done := f.trimCandidate(&c); !done {
+		if c.at.Message < firstMessage || !f.trimCandidate(&c) {
 			left = append(left, c)
 		}
 	}
@@ -92,10 +93,14 @@ func (f *fold) shrink(c *candidate, due dueRule) {
 	f.removed[rule.rule] += removed
 
 	c.chars = min(c.chars, due.limit)
+	if rule.lossless {
+		c.chars = codec.CountChars(output)
+	}
 	c.tokens = f.scale.Text(len(output))
 	if c.hasMedia {
 		c.tokens += f.scale.Media(f.block(c.at).Media)
 	}
+	c.rent = 0
 	c.rulesApplied = uint8(due.index + 1)
 	f.filledStubs = slices.DeleteFunc(f.filledStubs, func(stub candidate) bool { return stub.at == c.at })
 }
@@ -116,11 +121,15 @@ func (f *fold) trimmedOutput(c *candidate, due dueRule, op codec.Op, tidied *set
 
 	switch {
 	case textutil.Longer(output, due.limit-len(notes)), rule.rule == settings.RuleSuperseded:
-		notes += f.explainRecall(c.at)
+		if !rule.lossless {
+			notes += f.explainRecall(c.at)
+		}
+		// The notes count towards the limit, unless that would leave no room for the output.
+		const leastChars = 300
 		output = rule.rewrite(oldResult{
 			output: output,
 			isLog:  f.isLog(call),
-			limit:  due.limit - len(notes),
+			limit:  max(due.limit-len(notes), min(due.limit, leastChars)),
 			about:  f.describe(call, original),
 			filter: filter.New(f.settings, tidied),
 		})

@@ -24,6 +24,7 @@ const (
 	RuleCap
 	RuleStale
 	RuleThinking
+	RuleLineNumbers
 
 	RuleCompact
 	NumRules
@@ -32,7 +33,7 @@ const (
 var ruleNames = [NumRules]string{
 	"ansi", "redraw", "repeats", "long-output",
 	"progress", "license", "blank-lines", "trailing-space", "json-space", "timestamps",
-	"superseded", "cap", "stale", "thinking", "compact",
+	"superseded", "cap", "stale", "thinking", "line-numbers", "compact",
 }
 
 // String is the rule's name in flags, metrics and the ledger.

@@ -72,10 +72,10 @@ type Settings struct {
 	HumanMaxChars    int  `default:"20000" placeholder:"N" group:"Compaction" help:"Cap one human message in the summary; 0 is no cap."`
 
 	Trim          TrimPolicy `placeholder:"WHEN" group:"Tool output" help:"Shrink old tool results: auto (when it lowers the bill), always (for a provider with no cache) or never."`
-	CapAge        int        `default:"5" placeholder:"TURNS" group:"Tool output" help:"A trim caps the results that are older than this."`
+	CapAge        int        `default:"3" placeholder:"TURNS" group:"Tool output" help:"A trim caps the results that are older than this."`
 	CapChars      int        `default:"4000" placeholder:"N" group:"Tool output" help:"The length of a capped result; 0 is no cap."`
-	StaleAge      int        `default:"10" placeholder:"TURNS" group:"Tool output" help:"A trim treats the results that are older than this as stale."`
-	StaleChars    int        `default:"500" placeholder:"N" group:"Tool output" help:"The length of a stale result; 0 is no cap."`
+	StaleAge      int        `default:"4" placeholder:"TURNS" group:"Tool output" help:"A trim treats the results that are older than this as stale."`
+	StaleChars    int        `default:"300" placeholder:"N" group:"Tool output" help:"The length of a stale result; 0 is no cap."`
 	CleanMaxLines int        `placeholder:"N" group:"Tool output" help:"Cut new shell output to this many lines, keeping its ends and its errors; 0 is no cap."`
 	Skip          RuleSet    `name:"skip-rule" placeholder:"RULE" group:"Tool output" help:"Switch these rules off."`
 	KeepTools     []string   `name:"keep-tool" type:"patterns" placeholder:"PATTERN" group:"Tool output" help:"Never clean or trim the results of the tools that match, such as mcp__*."`

@@ -40,6 +40,8 @@ const (
 	// report is what a subagent or a background job came back with.
 	report
 	read
+	// outdated stands for a read or a failure that a later one has replaced, so that its turn can still be marked as a gap.
+	outdated
 
 	// The rest are the provider's state, which goes out as itself.
 	serverSummary
@@ -55,7 +57,7 @@ func (k kind) isState() bool { return k >= serverSummary }
 
 // isDetail reports whether another entry tells of the same event, so that leaving this one out makes no gap.
 func (k kind) isDetail() bool {
-	return k == thinking || k == aside || k == failure || k == report || k == read
+	return k == thinking || k == aside || k == failure || k == report || k == read || k == outdated
 }
 
 // turn locates one turn in the history.

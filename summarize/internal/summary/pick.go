@@ -64,14 +64,17 @@ func (w *Writer) pick(r *reader, room Room, now Situation) *picker {
 	p.take(is(workingFiles), total/2, math.MaxInt)
 	p.take(func(e *entry) bool { return e.kind == image && e.at.Message >= p.promptStart(2) }, total/3, math.MaxInt)
 	p.takeLastWords(total / 3)
-	p.take(is(closing), total/4, lastPrompts)
+	// In a plain chat the recap has these, and has the room to keep them whole.
+	if !now.PlainChat {
+		p.take(is(closing), total/4, lastPrompts)
+	}
 	p.take(is(plan), total/4, 1)
 
 	p.takeModes(total / 6)
 	todo := p.todoList(total / 8)
 	p.take(func(e *entry) bool { return e.kind == template && e.at.Message >= taskStart }, total/5, 1)
 	p.take(is(stateTurn), total/4, math.MaxInt)
-	p.take(is(recentMessage), total/5, math.MaxInt)
+	p.take(is(recentMessage), total/3, math.MaxInt)
 	p.take(is(rule, skill), total/3, math.MaxInt)
 	p.take(is(unattributed), total/8, math.MaxInt)
 	p.take(is(unknownMessage), total/10, math.MaxInt)
@@ -95,7 +98,7 @@ func (w *Writer) pick(r *reader, room Room, now Situation) *picker {
 	p.take(p.isReadInUse, p.left, math.MaxInt)
 	p.left += lists
 	files := p.fileLists(max(lists, p.left) / 2)
-	commands := p.commandList(min(lists, p.left))
+	commands := p.commandList(max(lists, p.left/2))
 	p.takeThinking(total / 16)
 
 	if state := todo + jobs + written + files + commands; state != "" {
@@ -131,6 +134,9 @@ func (p *picker) dropReplaced() {
 		if !replaced {
 			first--
 			p.timeline[first] = e
+		} else if e.kind == read || e.kind == failure {
+			first--
+			p.timeline[first] = entry{kind: outdated, turn: e.turn}
 		}
 	}
 	p.timeline = p.timeline[first:]
@@ -386,9 +392,15 @@ func (p *picker) isReadInUse(e *entry) bool {
 // markGaps leaves the picked entries, and a gap wherever others were.
 func (p *picker) markGaps() {
 	toldOf := map[codec.BlockRef]bool{}
+	// An earlier summary may have left a detail as the only trace of its turn.
+	hasOtherTrace := map[int]bool{}
 	for i := range p.timeline {
-		if e := &p.timeline[i]; e.picked && !e.inResult {
+		e := &p.timeline[i]
+		if e.picked && !e.inResult {
 			toldOf[e.call] = true
+		}
+		if e.picked || e.kind == aside || !e.kind.isDetail() {
+			hasOtherTrace[e.turn.number] = true
 		}
 	}
 	var kept []entry
@@ -399,9 +411,9 @@ func (p *picker) markGaps() {
 		case e.kind == call && toldOf[e.at] && e.turn.number > 0:
 		case e.picked:
 			kept = append(kept, e)
-		case e.kind.isDetail() || shownAsItself:
+		case e.kind.isDetail() && hasOtherTrace[e.turn.number] || shownAsItself:
 		case last >= 0 && kept[last].kind == gap:
-			kept[last].lastTurn = max(e.turn.number, e.lastTurn)
+			kept[last].lastTurn = max(kept[last].lastTurn, e.turn.number, e.lastTurn)
 		default:
 			kept = append(kept, entry{kind: gap, turn: e.turn, lastTurn: max(e.turn.number, e.lastTurn)})
 		}

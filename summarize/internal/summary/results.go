@@ -65,9 +65,9 @@ func (r *reader) readResult(c *openCall, b *codec.Block) {
 	r.readOutput(c, b, &result, about)
 	r.readResultParts(c, b, &result, about)
 	// A later result for this call would be refused without it.
-	if b.Running {
+	if b.Running && !isLate {
 		r.add(entry{kind: stateTurn, key: "open " + b.ID})
-	} else if isLate {
+	} else if !b.Running && isLate {
 		r.add(entry{kind: aside, key: "open " + b.ID})
 	}
 }

@@ -159,11 +159,19 @@ func (p *picker) commandList(share int) string {
 			inRecap[e.text] = true
 		}
 	}
-	var lines []string
+	var work, looks []string
 	for _, c := range p.workspace.commands {
-		if text := textutil.OneLine(c.text); !inRecap[text] {
-			lines = append(lines, "["+c.outcome.String()+"] "+text)
+		text := textutil.OneLine(c.text)
+		line := "[" + c.outcome.String() + "] " + text
+		switch {
+		case inRecap[text]:
+		case !c.onlyLooks:
+			work = append(work, line)
+		case strings.Count(text, "/") >= 2:
+			// A search is worth a line for the paths in it, which tell where things are.
+			looks = append(looks, line)
 		}
 	}
-	return p.section("### Recent commands\n", lines, share)
+	workText := p.section("### Recent commands\n", work, share)
+	return workText + p.section("### Where the assistant has looked\n", looks, share-len(workText))
 }

@@ -33,13 +33,15 @@ type command struct {
 	text    string
 	outcome agents.Outcome
 	job     string
+	// onlyLooks is set on a command that lists, searches or prints.
+	onlyLooks bool
 }
 
 const (
 	maxFiles    = 400
 	maxJobs     = 24
 	maxTodo     = 60
-	maxCommands = 120
+	maxCommands = 400
 	// A longer command is a script, and is seldom run twice.
 	maxCommandBytes = 1000
 	todoChars       = 300
@@ -87,18 +89,13 @@ func (r *reader) noteCommand(c agents.Call, result *agents.Result) {
 	if result.Outcome != agents.Refused && result.Outcome != agents.Denied {
 		r.forgetFailure(text)
 	}
-	// The lists of files tell of the commands that print or patch files. A search is worth listing only for a long path in it.
-	isNoise := strings.Contains(text, "*** Begin Patch") || c.OnlyLooks() && (len(c.Reads()) > 0 || !hasLongPath(text))
-	if len(text) > maxCommandBytes || textutil.Blank(text) || isNoise {
+	// The list of changed files tells of a patch.
+	if len(text) > maxCommandBytes || textutil.Blank(text) || strings.Contains(text, "*** Begin Patch") {
 		return
 	}
 	s := &r.workspace
 	s.commands = slices.DeleteFunc(s.commands, func(earlier command) bool { return earlier.text == text })
-	s.commands = appendBounded(s.commands, command{strings.Clone(text), result.Outcome, result.Job}, maxCommands)
-}
-
-func hasLongPath(command string) bool {
-	return slices.ContainsFunc(strings.Fields(command), func(word string) bool { return strings.Count(word, "/") >= 4 })
+	s.commands = appendBounded(s.commands, command{strings.Clone(text), result.Outcome, result.Job, c.OnlyLooks()}, maxCommands)
 }
 
 // forgetFailure ends the interest in the last failure once its command has been run again.

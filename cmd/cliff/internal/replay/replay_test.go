@@ -74,7 +74,7 @@ func fixture(t *testing.T, name string) string {
 // longSession saves a generated session as a request body.
 func longSession(t *testing.T, h *cliffbin.Home, d *codec.Dialect) *session.Session {
 	t.Helper()
-	body := generate.Session(generate.Options{Seed: 7, Dialect: d, Turns: 70}).Last()
+	body := generate.Session(generate.Options{Seed: 7, Dialect: d, Turns: 110}).Last()
 	h.Write("long.json", string(body))
 	s, err := session.Parse("long", body)
 	if err != nil {

@@ -22,8 +22,8 @@ type Call struct {
 	agents []*profile
 	// listed is set if tool comes from a profile, and certain if that profile is the recognised agent's.
 	listed, certain bool
-	// parsed keeps the commands of a Shell or JobOutput call, once they have been asked for.
-	parsed *[]command
+	// memo is nil unless a Client has read the call.
+	memo *callMemo
 }
 
 // UnknownCall stands for a call that the history lacks.
@@ -43,10 +43,13 @@ var (
 	asideArgs = []string{"description", "justification", "timeout", "timeout_ms", "yield_time_ms", "security_risk", "summary", "task_progress"}
 )
 
+// arguments are a call's, or those of one object inside it.
+type arguments []argument
+
 // Arg returns the first value under the first of the names that has one.
-func (c Call) Arg(names ...string) string {
+func (a arguments) Arg(names ...string) string {
 	for _, name := range names {
-		for _, arg := range c.Args {
+		for _, arg := range a {
 			if arg.Name == name && arg.Value != "" {
 				return arg.Value
 			}
@@ -55,9 +58,14 @@ func (c Call) Arg(names ...string) string {
 	return ""
 }
 
-func (c Call) has(name string) bool {
-	return slices.ContainsFunc(c.Args, func(arg argument) bool { return arg.Name == name })
+func (a arguments) has(name string) bool {
+	return slices.ContainsFunc(a, func(arg argument) bool { return arg.Name == name })
 }
+
+// Arg returns the first value under the first of the names that has one.
+func (c Call) Arg(names ...string) string { return arguments(c.Args).Arg(names...) }
+
+func (c Call) has(name string) bool { return arguments(c.Args).has(name) }
 
 // values returns every value under any of the names.
 func (c Call) values(names ...string) (values []string) {
@@ -71,17 +79,17 @@ func (c Call) values(names ...string) (values []string) {
 
 // records regroups a list of objects with the given keys. The codec flattens them with their keys sorted, so a key that
 // does not sort after the last one starts the next object.
-func (c Call) records(keys ...string) (records []Call) {
+func (c Call) records(keys ...string) (records []arguments) {
 	last := ""
 	for _, arg := range c.Args {
 		if !slices.Contains(keys, arg.Name) {
 			continue
 		}
 		if records == nil || arg.Name <= last {
-			records = append(records, Call{Block: &codec.Block{}})
+			records = append(records, make(arguments, 0, 3))
 		}
-		record := records[len(records)-1]
-		record.Args = append(record.Args, arg)
+		record := &records[len(records)-1]
+		*record = append(*record, arg)
 		last = arg.Name
 	}
 	return records
@@ -175,7 +183,7 @@ func (c Call) MayChange() func(file string) bool {
 	switch c.does {
 	case Shell, JobOutput:
 		if c.tool.scripts != nil && c.scripts() == nil && c.patches() == nil {
-			return c.namesFile
+			return c.namesFile()
 		}
 		return c.commandsMayChange()
 	case Subagent:
@@ -185,17 +193,24 @@ func (c Call) MayChange() func(file string) bool {
 			return anyFile
 		}
 		if c.Edits() == nil {
-			return c.namesFile
+			return c.namesFile()
 		}
 	case Other:
 		if !c.listed {
-			return c.namesFile
+			return c.namesFile()
 		}
 	}
 	return nil
 }
 
-func (c Call) namesFile(file string) bool { return c.mentions(baseName(file)) }
+// namesFile returns a test for whether any argument holds a file's name.
+func (c Call) namesFile() fileTest {
+	values := make([]string, len(c.Args))
+	for i, arg := range c.Args {
+		values[i] = arg.Value
+	}
+	return namedIn(values...)
+}
 
 func (c Call) commandsMayChange() fileTest {
 	var tests []fileTest

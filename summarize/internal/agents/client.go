@@ -122,7 +122,7 @@ func (c *Client) HasShell() bool { return c.hasShell }
 
 // Call reads a codec.Call block.
 func (c *Client) Call(b *codec.Block) Call {
-	call := c.classify(b, Call{Block: b}.has)
+	call := c.classify(b, arguments(b.Args).has)
 	if call.tool.refine != nil {
 		call.tool.refine(&call)
 		if call.Name != b.Name {
@@ -130,9 +130,7 @@ func (c *Client) Call(b *codec.Block) Call {
 		}
 	}
 	call.does = call.Kind
-	if call.does == Shell || call.does == JobOutput {
-		call.parsed = new([]command)
-	}
+	call.memo = new(callMemo)
 	if call.loadsSkill() {
 		call.Kind = Skill
 	}

@@ -89,8 +89,19 @@ type sign struct {
 // errorStarts are how many tools begin an error that nothing else marks.
 var errorStarts = []string{"Error", "ENOENT", "EISDIR", "EACCES"}
 
-// Result reads a result of this call.
+// Result reads a result of this call. Its lists must not be changed.
 func (c Call) Result(b *codec.Block) Result {
+	if c.memo == nil {
+		return *c.readResult(b)
+	}
+	if c.memo.resultOf != b {
+		c.memo.result = c.readResult(b)
+		c.memo.resultOf = b
+	}
+	return *c.memo.result
+}
+
+func (c Call) readResult(b *codec.Block) *Result {
 	r := reading{call: c, block: b}
 	r.Output = b.Text
 	if c.agents == nil || slices.ContainsFunc(c.agents, func(p *profile) bool { return p.appendsReminders }) {
@@ -123,7 +134,7 @@ func (c Call) Result(b *codec.Block) Result {
 		r.add(Unknown, r.Output) // It may hold an answer, in a form that is not known.
 	}
 	r.Parts = append(r.Parts, r.tailParts()...)
-	return r.Result
+	return &r.Result
 }
 
 // WithoutReminders returns a result's text without the reminders at its end.

@@ -73,15 +73,15 @@ func (c Call) Command() string {
 
 // commands lists the commands of all the call's scripts. The list must not be changed.
 func (c Call) commands() []command {
-	if c.parsed == nil {
+	if c.does != Shell && c.does != JobOutput {
 		return nil
 	}
-	if *c.parsed == nil {
+	if c.memo.commands == nil {
 		for _, s := range c.scripts() {
-			*c.parsed = append(*c.parsed, parseScript(s, 0)...)
+			c.memo.commands = append(c.memo.commands, parseScript(s, 0)...)
 		}
 	}
-	return *c.parsed
+	return c.memo.commands
 }
 
 // shellParser splits a script at its operators. It knows quotes, redirections and here-documents, and expands nothing.

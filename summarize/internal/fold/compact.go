@@ -176,6 +176,7 @@ func (f *fold) summaryWriter() *summary.Writer {
 		History:       f.history,
 		Dialect:       f.dialect,
 		Client:        f.client,
+		Calls:         &f.calls,
 		Settings:      f.settings,
 		Scale:         f.scale,
 		Recall:        f.offersRecall(),

@@ -55,6 +55,7 @@ type fold struct {
 	safeguards, hourCache, freeMarker bool
 	// index is nil until it is needed.
 	index *index
+	calls agents.Calls
 }
 
 // windowPercent is the share of a model's window that a request may fill.

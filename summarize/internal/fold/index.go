@@ -107,7 +107,7 @@ func (f *fold) callFor(result codec.BlockRef) (agents.Call, codec.BlockRef) {
 		for j := len(m.Blocks) - 1; m.Role == codec.Model && j >= 0 && steps > 0; j-- {
 			steps--
 			if m.Blocks[j].Kind == codec.Call && m.Blocks[j].ID == b.ID {
-				return f.client.Call(&m.Blocks[j]), codec.BlockRef{Message: i, Block: j}
+				return f.calls.Read(f.client, &m.Blocks[j]), codec.BlockRef{Message: i, Block: j}
 			}
 		}
 	}
@@ -141,5 +141,5 @@ func (f *fold) callAt(at codec.BlockRef) agents.Call {
 		call, _ := f.client.TextCall(b.Text)
 		return call
 	}
-	return f.client.Call(b)
+	return f.calls.Read(f.client, b)
 }

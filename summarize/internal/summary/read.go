@@ -83,7 +83,7 @@ func (r *reader) readMessage(i int, m *codec.Message) {
 		b := &m.Blocks[j]
 		switch {
 		case b.Kind == codec.Call:
-			r.calls[b.ID] = r.readCall(r.Client.Call(b))
+			r.calls[b.ID] = r.readCall(r.Calls.Read(r.Client, b))
 		case b.Kind == codec.Result:
 			r.readResult(r.calls[b.ID], b)
 		case textutil.Blank(b.Text):

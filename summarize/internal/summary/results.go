@@ -116,7 +116,7 @@ func (r *reader) readOutput(c *openCall, b *codec.Block, result *agents.Result, 
 		r.add(entry{kind: report, label: about, call: callAt, text: filter.Opening(result.Body, reportChars, pointer), key: reportKey(result.Job), pointer: pointer, inResult: r.Safeguards})
 	case len(c.Reads()) > 0 && result.HasContent && result.Outcome != agents.Failed:
 		if !r.textOnly && b.Editable {
-			r.add(entry{kind: read, key: "read " + readKey(c.Call), paths: c.Reads(), chars: b.Chars, pointer: r.pointer(result.Output), inResult: true})
+			r.add(entry{kind: read, key: "read " + readKey(c.Call), paths: c.Reads(), chars: b.Chars, inResult: true})
 		}
 	}
 }

@@ -17,6 +17,7 @@ type Writer struct {
 	History  codec.History
 	Dialect  *codec.Dialect
 	Client   *agents.Client
+	Calls    *agents.Calls
 	Settings *settings.Settings
 	Scale    size.Scale
 

@@ -73,13 +73,23 @@ func LeadingDigits(s string) string {
 	return s[:n]
 }
 
-// MapLines rewrites each line, which it gives with its ending.
+// MapLines rewrites each line, which it gives with its ending. It copies nothing unless a line changes.
 func MapLines(text string, rewrite func(line string) string) string {
 	var out strings.Builder
-	out.Grow(len(text))
+	var copied, at int
 	for line := range strings.Lines(text) {
-		out.WriteString(rewrite(line))
+		if rewritten := rewrite(line); rewritten != line {
+			out.Grow(len(text) - copied)
+			out.WriteString(text[copied:at])
+			out.WriteString(rewritten)
+			copied = at + len(line)
+		}
+		at += len(line)
 	}
+	if copied == 0 {
+		return text
+	}
+	out.WriteString(text[copied:])
 	return out.String()
 }
 

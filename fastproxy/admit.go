@@ -131,6 +131,7 @@ func (o *overrides) read(threshold, mode []byte) *fault {
 // settingsFor returns the settings for a model, under a request's overrides.
 func (c *Config) settingsFor(model string, o overrides) summarize.Settings {
 	settings := SettingsFor(model, c.PerModel, c.Settings)
+	settings.Strict = c.Strict
 	if o.threshold > 0 {
 		settings.Threshold = o.threshold
 	}

@@ -22,6 +22,9 @@ func (f *fold) room() room {
 	fixed := f.preambleTokens + tokensOf(f.live[:f.headLength]) + f.summaryOverrun
 	// With less than a quarter of the budget, a compaction would come every turn.
 	space := max(f.budget-fixed, f.budget/4)
+	if f.isBlanked() {
+		space /= 2 // The other half is for the results that are still whole.
+	}
 	return room{fixed: fixed, limit: fixed + space, target: fixed + space/2}
 }
 

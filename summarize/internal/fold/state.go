@@ -29,6 +29,8 @@ type State struct {
 	// humanTurn is the last turn in which the human spoke, and finishedTurn the
 	// last that the model ended without a call.
 	humanTurn, finishedTurn int
+	// blankedTurn is the last turn with a result that the client has blanked.
+	blankedTurn int
 	// editedTurn is the last turn that edited a file, and lastWorkTurn the last such before the newest prompt.
 	editedTurn, lastWorkTurn int
 	// prompts counts the tasks that the human has set, the head's included.

@@ -49,7 +49,9 @@ func (f *fold) cut() Cut {
 	return cut
 }
 
-func (f *fold) overLimit() bool { return f.tokens > f.budget && f.tokens > f.room().limit }
+func (f *fold) overLimit() bool {
+	return (f.tokens > f.budget || f.isBlanked()) && f.tokens > f.room().limit
+}
 
 // atPrompt reports whether the human has just spoken, so that no tool round is open.
 func (f *fold) atPrompt() bool { return f.turn > 0 && f.finishedTurn == f.turn }
@@ -76,7 +78,7 @@ func (f *fold) waitsForWindow() bool {
 	windowHasRoom := f.tokens < f.model.Window*windowPercent/100
 	// A small budget probably stands for a small window that the table of models does not know.
 	const leastHeadTokens = 40_000
-	if r.fixed < max(f.budget*2/3, leastHeadTokens) || f.refused || !windowHasRoom {
+	if r.fixed < max(f.budget*2/3, leastHeadTokens) || f.refused || f.settings.Strict || !windowHasRoom {
 		return false
 	}
 	after := r.target + f.originalTokens - f.account.originalTokens // The last turn stays, whatever its size.

@@ -61,6 +61,8 @@ func choose(name string, choices []string) (int, error) {
 type Settings struct {
 	// Mode follows --shadow and the X-Cliff-Mode header.
 	Mode Mode `kong:"-"`
+	// Strict follows --strict, under which no compaction is put off for its price.
+	Strict bool `kong:"-"`
 
 	Threshold        int  `type:"tokens" default:"200000" var:"CLIFF_THRESHOLD_TOKENS" placeholder:"TOKENS" group:"Compaction" help:"Compact a request that is estimated to be larger than this: 128000, 128,000 or 128k."`
 	KeepRecent       int  `default:"3" placeholder:"TURNS" group:"Compaction" help:"Keep at least this many of the last turns verbatim."`

@@ -1,6 +1,7 @@
 package fastproxy
 
 import (
+	"sync"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -39,10 +40,18 @@ type exchange struct {
 	ownPage bool
 }
 
+// exchanges holds finished ones, zeroed. An exchange is most of what a small request would allocate.
+var exchanges = sync.Pool{New: func() any { return new(exchange) }}
+
 func newExchange(ctx *fasthttp.RequestCtx) *exchange {
 	c := ctx.Conn().(*client)
 	c.enter(working)
-	x := &exchange{proxy: c.proxy, client: c, ctx: ctx, header: &ctx.Request.Header, received: time.Now()}
+	x := exchanges.Get().(*exchange)
+	x.proxy = c.proxy
+	x.client = c
+	x.ctx = ctx
+	x.header = &ctx.Request.Header
+	x.received = time.Now()
 	x.event = Event{Start: x.received, Outcome: Passed}
 	c.unread = x.hasBody()
 	return x
@@ -128,7 +137,7 @@ func (x *exchange) setOutcome(outcome Outcome, reason string) {
 }
 
 // finish runs once the reply has gone out or broken off. It gives back all
-// that the exchange holds, and reports the event.
+// that the exchange holds, and reports the event. Nothing may use the exchange after it.
 func (x *exchange) finish() {
 	if x.answer != nil {
 		x.proxy.openStreams.Add(-1)
@@ -140,4 +149,6 @@ func (x *exchange) finish() {
 	if !x.ownPage {
 		x.report()
 	}
+	*x = exchange{}
+	exchanges.Put(x)
 }

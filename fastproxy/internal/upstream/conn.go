@@ -50,6 +50,8 @@ type Conn struct {
 	ctx      context.Context // ends when the connection is closed
 	cancel   context.CancelFunc
 
+	// parts is kept from one Send to the next, with nothing in it.
+	parts net.Buffers
 	// sending is set from Send until someone starts to read the reply. If that
 	// is WatchForRefusal, early carries its result.
 	sending atomic.Bool
@@ -112,9 +114,9 @@ func (c *Conn) Send(parts ...[]byte) error {
 	c.complete = false
 	c.heard = false
 	c.sending.Store(true)
-	all := make(net.Buffers, 0, 1+len(parts))
-	all = append(all, c.Request.Header())
-	all = append(all, parts...)
+	c.parts = append(append(c.parts[:0], c.Request.Header()), parts...)
+	defer clear(c.parts)
+	all := c.parts // Writing uses up the list.
 	if _, secure := c.Conn.(*tls.Conn); !secure {
 		_, err := all.WriteTo(c.Conn)
 		return err

@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -43,9 +44,14 @@ const errorsHeading = "\n[among the lines left out:]\n"
 // errorLines returns the first whole lines of text that look like errors, within limit bytes.
 func errorLines(text string, limit int) string {
 	_, text, _ = strings.Cut(text, "\n")
+	lowered := strings.ToLower(text)
+	// Most of the words are nowhere in the text, and need not be looked for line by line.
+	words := slices.DeleteFunc(slices.Clone(errorWords), func(word string) bool { return !strings.Contains(lowered, word) })
 	found := ""
 	for line := range strings.Lines(text) {
-		if len(found)+len(line) <= limit && strings.HasSuffix(line, "\n") && isErrorLine(strings.ToLower(line)) {
+		var loweredLine string
+		loweredLine, lowered, _ = strings.Cut(lowered, "\n")
+		if len(found)+len(line) <= limit && strings.HasSuffix(line, "\n") && isErrorLine(loweredLine, words) {
 			found += line
 		}
 	}
@@ -86,8 +92,8 @@ func isProgress(line string) bool {
 
 var errorWords = []string{"error", "fail", "fatal", "panic", "exception", "traceback", "assert", "denied", "not ok", "undefined", "✗", "✘"}
 
-func isErrorLine(lowered string) bool {
-	for _, word := range errorWords {
+func isErrorLine(lowered string, words []string) bool {
+	for _, word := range words {
 		if strings.Contains(lowered, word) {
 			return true
 		}
@@ -117,7 +123,7 @@ func keepEndsAndErrors(text string, limit int, about string) string {
 	// Each error line takes its place from the end, down to leastTail.
 	var errorLines []int
 	for i := head; i < len(lines)-(room-head-len(errorLines)) && room-head-len(errorLines) > leastTail; i++ {
-		if isErrorLine(strings.ToLower(lines[i])) {
+		if isErrorLine(strings.ToLower(lines[i]), errorWords) {
 			errorLines = append(errorLines, i)
 		}
 	}

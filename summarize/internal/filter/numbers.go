@@ -35,18 +35,19 @@ func LineNumberChars(text string) int {
 // WithoutLineNumbers takes the numbers off a file's lines, and says which lines
 // they are. It leaves a text alone unless each line has the next number.
 func WithoutLineNumbers(text string) string {
+	first, _ := cutLineNumber(text)
+	last := first + strings.Count(strings.TrimSuffix(text, "\n"), "\n")
 	var out strings.Builder
-	first, last := 0, 0
+	out.Grow(len(text))
+	out.WriteString("[lines " + strconv.Itoa(first) + " to " + strconv.Itoa(last) + ", without their numbers]\n")
+	next := first
 	for line := range strings.Lines(text) {
 		number, rest := cutLineNumber(line)
-		if number == 0 || first > 0 && number != last+1 {
+		if number == 0 || number != next {
 			return text
 		}
-		if first == 0 {
-			first = number
-		}
-		last = number
+		next++
 		out.WriteString(rest)
 	}
-	return "[lines " + strconv.Itoa(first) + " to " + strconv.Itoa(last) + ", without their numbers]\n" + out.String()
+	return out.String()
 }

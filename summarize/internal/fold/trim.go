@@ -121,7 +121,9 @@ func (f *fold) trimmedOutput(c *candidate, due dueRule, op codec.Op, tidied *set
 
 	switch {
 	case textutil.Longer(output, due.limit-len(notes)), rule.rule == settings.RuleSuperseded:
+		about := ""
 		if !rule.lossless {
+			about = f.describe(call, original)
 			notes += f.explainRecall(c.at)
 		}
 		// The notes count towards the limit, unless that would leave no room for the output.
@@ -130,7 +132,7 @@ func (f *fold) trimmedOutput(c *candidate, due dueRule, op codec.Op, tidied *set
 			output: output,
 			isLog:  f.isLog(call),
 			limit:  max(due.limit-len(notes), min(due.limit, leastChars)),
-			about:  f.describe(call, original),
+			about:  about,
 			filter: filter.New(f.settings, tidied),
 		})
 	case c.hasRecalled:

@@ -192,13 +192,14 @@ func (f *fold) bestTrim() (from int, pays bool) {
 // thinking is bound, any cut removes all of it. There a trim begins no later than
 // the first thinking, and waits until the human speaks or the cache is cold.
 func (f *fold) latestTrimStart() (message int, allowed bool) {
-	first := slices.IndexFunc(f.live, func(m liveMessage) bool { return m.hasThinking })
-	switch {
-	case !f.model.Bound:
+	if !f.model.Bound {
 		return f.next, true
-	case f.humanTurn != f.turn && f.account.coldPercent < 50:
+	}
+	if f.humanTurn != f.turn && f.account.coldPercent < 50 {
 		return 0, false
-	case first < 0:
+	}
+	first := slices.IndexFunc(f.live, func(m liveMessage) bool { return m.hasThinking })
+	if first < 0 {
 		return f.next, true
 	}
 	return f.live[first].index, true

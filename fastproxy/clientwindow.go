@@ -35,6 +35,7 @@ func (x *exchange) stayUnderClientTrigger() *fault {
 		request.Config = config
 	}
 	x.event.ClientTrigger = request.Trigger()
+	x.event.ClientKeepsTurn = request.Client == clientwindow.ClaudeCode
 	x.fold.settings.Threshold = request.Budget(x.fold.settings.Threshold)
 	return nil
 }

@@ -50,8 +50,10 @@ type Event struct {
 	// HalfDayCache is set where the request asks for OpenAI's twelve-hour cache, whose writes cost more.
 	HalfDayCache bool
 	// ClientTrigger is the size in tokens at which the client compacts by itself, or 0 if that is not known.
-	ClientTrigger int
-	Quota         quota.Windows
+	// ClientKeepsTurn is set where it then carries its last turn over as it is.
+	ClientKeepsTurn bool
+	ClientTrigger   int
+	Quota           quota.Windows
 
 	// Added runs from the request's last byte to the start of forwarding;
 	// FirstByte from there to the reply's headers.

@@ -172,8 +172,12 @@ func (m *model) thenCall(call func() provider.Call, check func(result string)) {
 // readUntil reads one chapter after another until done, and checks that each arrives whole.
 func (m *model) readUntil(done func() bool) {
 	awaited := false
+	summaries := 0
 	m.then(func() []provider.Call {
-		if awaited && !m.holdsChapter(m.lastResult(), m.read-1) {
+		// Codex's own compaction takes the last result with it.
+		compacted := m.ownSummaries > summaries
+		summaries = m.ownSummaries
+		if awaited && !compacted && !m.holdsChapter(m.lastResult(), m.read-1) {
 			m.t.Errorf("chapter %d did not arrive whole: %.300q", m.read-1, m.lastResult())
 		}
 		if done() || m.read == maxChapters {

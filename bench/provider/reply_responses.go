@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"strings"
@@ -30,7 +31,19 @@ func (it *item) whole() string {
 	return it.spell("completed", fmt.Sprintf(it.part, quote(it.text)))
 }
 
+// compactionItem answers a history that ends in a compaction_trigger. It holds the reply's text, encoded.
+func (a *answer) compactionItem() *item {
+	it := &item{id: a.id("cmp", 0)}
+	it.spell = func(_, _ string) string {
+		return fmt.Sprintf(`{"id":%q,"type":"compaction","encrypted_content":%q}`, it.id, base64.StdEncoding.EncodeToString([]byte(a.Text)))
+	}
+	return it
+}
+
 func (a *answer) items() []*item {
+	if history := a.request.Messages; len(history) > 0 && history[len(history)-1].Type == "compaction_trigger" {
+		return []*item{a.compactionItem()}
+	}
 	var items []*item
 	if a.Thinking != "" {
 		it := &item{
@@ -106,7 +119,9 @@ func (a *answer) streamResponse(e *events) {
 		for delta := range deltas(it.text) {
 			e.send("response."+it.textEvent+".delta", `%s,"delta":%s`, place, delta)
 		}
-		e.send("response."+it.textEvent+".done", `%s,%q:%s`, place, it.textKey, quote(it.text))
+		if it.textEvent != "" {
+			e.send("response."+it.textEvent+".done", `%s,%q:%s`, place, it.textKey, quote(it.text))
+		}
 		if it.part != "" {
 			e.send("response."+it.partEvent+".done", `%s,"part":`+it.part, place, quote(it.text))
 		}

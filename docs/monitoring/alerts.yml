@@ -29,6 +29,16 @@ groups:
           summary: "{{ $value | humanizePercentage }} of requests through {{ $labels.instance }} break off."
           description: cliff_reasons_total tells a failing upstream from clients that hang up.
 
+      - alert: CliffProviderFailing
+        expr: |
+          sum by (instance, upstream) (rate(cliff_provider_errors_total[10m]))
+            / on (instance) group_left sum by (instance) (rate(cliff_requests_total{dialect!="none"}[10m])) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of conversations through {{ $labels.instance }} fail at {{ $labels.upstream }}."
+          description: cliff_provider_errors_total has the statuses, by user and model.
+
       - alert: CliffRecoveriesFailing
         expr: sum by (instance, kind) (increase(cliff_recoveries_total{result="failed"}[30m])) > 5
         labels: {severity: warning}

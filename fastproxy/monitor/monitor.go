@@ -21,6 +21,9 @@ import (
 // maxNameBytes bounds what is kept of a name that a client supplies.
 const maxNameBytes = 128
 
+// reasonProviderError takes the place of a reason such as "nothing to cut", which would hide the failure.
+const reasonProviderError = "the provider answered with an error"
+
 // Options is what New needs.
 type Options struct {
 	Identity   pages.Identity
@@ -39,6 +42,7 @@ type Options struct {
 
 // Monitor is a proxy's observer.
 type Monitor struct {
+	estimator   savings.Estimator
 	board       live.Board
 	metrics     *metrics.Metrics
 	ledger      *ledger.Writer
@@ -91,8 +95,11 @@ func (m *Monitor) Observe(event *fastproxy.Event) {
 	e.Session = clip(e.Session)
 	e.Agent = clip(e.Agent)
 	e.Model = clip(e.Model)
+	if e.Outcome != fastproxy.Failed && e.ProviderError() != "" {
+		e.Reason = reasonProviderError
+	}
 
-	figures := savings.Of(e)
+	figures := m.estimator.Of(e)
 	m.metrics.Record(e, &figures)
 	conversation := e.Dialect != nil && !turnedAway(e)
 	m.board.Record(e, &figures, conversation)

@@ -13,7 +13,7 @@ func TestAFullDiskLosesAndDoublesNoRow(t *testing.T) {
 	var usual syscall.Rlimit
 	must(0, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
 	e := event()
-	figures := savings.Of(e)
+	figures := new(savings.Estimator).Of(e)
 	// Go's own log of the files that tests open has to stay under the limit.
 	whole := 2000 * uint64(len(lineOf(e, &figures)))
 	for _, limit := range []uint64{whole - 50, whole - 1, whole} {

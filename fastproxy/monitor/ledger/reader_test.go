@@ -121,7 +121,7 @@ func TestFollowerReadsOnlyWholeNewLines(t *testing.T) {
 
 func BenchmarkReadAMillionRows(b *testing.B) {
 	e := event()
-	figures := savings.Of(e)
+	figures := new(savings.Estimator).Of(e)
 	rows := bytes.Repeat(lineOf(e, &figures), 1_000_000)
 	b.SetBytes(int64(len(rows)))
 	for b.Loop() {

@@ -19,12 +19,15 @@ const formatVersion = 1
 
 // row is a line as it is read: the ledger's own, or one of cc-reducer-proxy's.
 type row struct {
-	Version int       `json:"v"`
-	Time    timestamp `json:"ts"`
-	User    string    `json:"user"`
-	Model   string    `json:"model"`
-	Reason  string    `json:"reason"`
-	Cut     string    `json:"cut"`
+	Version  int       `json:"v"`
+	Time     timestamp `json:"ts"`
+	User     string    `json:"user"`
+	Model    string    `json:"model"`
+	Session  string    `json:"session"`
+	Upstream string    `json:"upstream"`
+	Error    string    `json:"error"`
+	Reason   string    `json:"reason"`
+	Cut      string    `json:"cut"`
 	savings.Figures
 	// Rules counts characters in the ledger, and results in cc-reducer-proxy's file.
 	Rules map[string]int `json:"rules"`
@@ -61,23 +64,29 @@ func (t *timestamp) UnmarshalJSON(text []byte) error {
 
 // writtenRow is a line as it is written. docs/reports.md describes its fields.
 type writtenRow struct {
-	Version    int               `json:"v"`
-	Time       time.Time         `json:"ts"`
-	User       string            `json:"user,omitempty"`
-	Session    string            `json:"session,omitempty"`
-	Dialect    string            `json:"dialect"`
-	Model      string            `json:"model,omitempty"`
-	Outcome    fastproxy.Outcome `json:"outcome"`
-	Reason     string            `json:"reason,omitempty"`
-	Status     int               `json:"status,omitempty"`
-	Cut        string            `json:"cut,omitempty"`
-	Unreported int               `json:"unreported,omitempty"`
-	Unpriced   int               `json:"unpriced,omitempty"`
-	Usage      codec.Usage       `json:"usage,omitzero"`
-	Sent       savings.Amount    `json:"sent,omitzero"`
-	Saved      savings.Amount    `json:"saved,omitzero"`
-	WouldSave  savings.Amount    `json:"would_save,omitzero"`
-	Rules      map[string]int    `json:"rules,omitempty"`
+	Version        int               `json:"v"`
+	Time           time.Time         `json:"ts"`
+	User           string            `json:"user,omitempty"`
+	Session        string            `json:"session,omitempty"`
+	Upstream       string            `json:"upstream,omitempty"`
+	Dialect        string            `json:"dialect"`
+	Model          string            `json:"model,omitempty"`
+	Outcome        fastproxy.Outcome `json:"outcome"`
+	Reason         string            `json:"reason,omitempty"`
+	Status         int               `json:"status,omitempty"`
+	Error          string            `json:"error,omitempty"`
+	ProviderErrors int               `json:"provider_errors,omitempty"`
+	Cut            string            `json:"cut,omitempty"`
+	Unreported     int               `json:"unreported,omitempty"`
+	Unpriced       int               `json:"unpriced,omitempty"`
+	Usage          codec.Usage       `json:"usage,omitzero"`
+	Sent           savings.Amount    `json:"sent,omitzero"`
+	Output         savings.Charge    `json:"output,omitzero"`
+	Spent          savings.Spending  `json:"spent,omitzero"`
+	Compaction     savings.Charge    `json:"client_compaction,omitzero"`
+	Saved          savings.Amount    `json:"saved,omitzero"`
+	WouldSave      savings.Amount    `json:"would_save,omitzero"`
+	Rules          map[string]int    `json:"rules,omitempty"`
 	// Outgrown is nil where the request says nothing of its session's main thread.
 	Outgrown *bool `json:"outgrown,omitempty"`
 }
@@ -90,6 +99,8 @@ func encodeRow(e *fastproxy.Event, f *savings.Figures) ([]byte, error) {
 		Outcome: e.Outcome, Reason: e.Reason, Status: e.Status, Cut: savings.CutOf(e).String(),
 		Unreported: f.Unreported, Unpriced: f.Unpriced,
 		Usage: f.Usage, Sent: f.Sent, Saved: f.Saved, WouldSave: f.WouldSave,
+		Output: f.Output, Spent: f.Spent, Compaction: f.ClientCompaction,
+		Upstream: e.Upstream, Error: e.ProviderError(), ProviderErrors: f.ProviderErrors,
 		Rules: map[string]int{},
 	}
 	for rule, chars := range e.Fold.Removed {

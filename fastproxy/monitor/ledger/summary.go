@@ -11,9 +11,23 @@ import (
 // Key names a group of rows.
 type Key struct {
 	// Day is a local date, as 2027-01-31.
-	Day   string `json:"day,omitempty"`
-	User  string `json:"user,omitempty"`
-	Model string `json:"model,omitempty"`
+	Day      string `json:"day,omitempty"`
+	User     string `json:"user,omitempty"`
+	Model    string `json:"model,omitempty"`
+	Session  string `json:"session,omitempty"`
+	Upstream string `json:"upstream,omitempty"`
+}
+
+func (k Key) compare(other Key) int {
+	return cmp.Or(cmp.Compare(k.Day, other.Day), cmp.Compare(k.User, other.User), cmp.Compare(k.Model, other.Model),
+		cmp.Compare(k.Session, other.Session), cmp.Compare(k.Upstream, other.Upstream))
+}
+
+// Failure counts the requests that went wrong in one way, for an upstream, a user and a model.
+type Failure struct {
+	Key
+	Error    string `json:"error"`
+	Requests int    `json:"requests"`
 }
 
 // Group is the sum of the rows that share a key.
@@ -32,6 +46,11 @@ type RuleTotal struct {
 
 // Summary is the sum of a ledger's rows.
 type Summary struct {
+	// Until, unless it is zero, leaves out the rows from then on. BySession gives
+	// each session groups of its own, which takes memory. Set both before reading.
+	Until     time.Time
+	BySession bool
+
 	Rules   map[string]*RuleTotal
 	Cuts    map[string]int
 	Reasons map[string]int
@@ -48,6 +67,8 @@ type Summary struct {
 	// anyModel keeps the groups few, whatever names clients give their models.
 	anyModel bool
 	groups   map[Key]*savings.Figures
+	// failures counts rows under keys whose own count is 0.
+	failures map[Failure]int
 }
 
 // NewSummary returns an empty summary, which leaves out rows before since.
@@ -55,7 +76,7 @@ type Summary struct {
 func NewSummary(since time.Time) *Summary {
 	return &Summary{
 		Rules: map[string]*RuleTotal{}, Cuts: map[string]int{}, Reasons: map[string]int{},
-		since: since, groups: map[Key]*savings.Figures{},
+		since: since, groups: map[Key]*savings.Figures{}, failures: map[Failure]int{},
 	}
 }
 
@@ -81,16 +102,27 @@ func (s *Summary) Groups(regroup func(Key) (Key, bool)) []Group {
 	for key, f := range sums {
 		groups = append(groups, Group{key, f.Totals()})
 	}
-	slices.SortFunc(groups, func(a, b Group) int {
-		return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.User, b.User), cmp.Compare(a.Model, b.Model))
-	})
+	slices.SortFunc(groups, func(a, b Group) int { return a.compare(b.Key) })
 	return groups
+}
+
+// Failures lists what went wrong at the providers, the most frequent first.
+func (s *Summary) Failures() []Failure {
+	failures := []Failure{}
+	for failure, requests := range s.failures {
+		failure.Requests = requests
+		failures = append(failures, failure)
+	}
+	slices.SortFunc(failures, func(a, b Failure) int {
+		return cmp.Or(cmp.Compare(b.Requests, a.Requests), a.compare(b.Key), cmp.Compare(a.Error, b.Error))
+	})
+	return failures
 }
 
 func (s *Summary) add(r *row) {
 	imported := r.Version == 0
 	s.Rows++
-	if r.Time.Before(s.since) {
+	if r.Time.Before(s.since) || !s.Until.IsZero() && !r.Time.Before(s.Until) {
 		return
 	}
 	if imported {
@@ -100,9 +132,15 @@ func (s *Summary) add(r *row) {
 	if s.anyModel {
 		r.Model = ""
 	}
+	if !s.BySession {
+		r.Session = ""
+	}
 	r.Requests = 1
 	day := r.Time.In(s.since.Location()).Format(time.DateOnly)
-	entry(s.groups, Key{day, r.User, r.Model}).Add(&r.Figures)
+	entry(s.groups, Key{day, r.User, r.Model, r.Session, r.Upstream}).Add(&r.Figures)
+	if r.Error != "" {
+		s.failures[Failure{Key: Key{User: r.User, Model: r.Model, Upstream: r.Upstream}, Error: r.Error}]++
+	}
 	for name, n := range r.Rules {
 		if n == 0 {
 			continue

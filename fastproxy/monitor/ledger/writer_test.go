@@ -49,7 +49,7 @@ func lineOf(e *fastproxy.Event, f *savings.Figures) []byte {
 
 func appendRows(w *Writer, n int) {
 	e := event()
-	figures := savings.Of(e)
+	figures := new(savings.Estimator).Of(e)
 	for range n {
 		w.Append(e, &figures)
 	}

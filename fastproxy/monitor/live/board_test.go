@@ -18,7 +18,7 @@ func record(b *Board, user, session string, fold summarize.Report) {
 		User: user, Session: session, Model: "model-" + strconv.FormatUint(fold.Conversation, 10), Fold: fold,
 		Dialect: codec.Chat, Row: &models.Model{ReadPrice: 0.1}, Outcome: fastproxy.Rewritten, Status: 200,
 	}
-	figures := savings.Of(e)
+	figures := new(savings.Estimator).Of(e)
 	b.Record(e, &figures, true)
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"cliffproxy/fastproxy"
 	"cliffproxy/fastproxy/monitor/savings"
+	"cliffproxy/fastproxy/quota"
 	"cliffproxy/summarize"
 )
 
@@ -36,6 +37,9 @@ type Session struct {
 	// Outgrown is set while the session works only behind the proxy.
 	Outgrown bool `json:"outgrown"`
 
+	// Quota is what the provider last said of the subscription that pays for the session.
+	Quota []quota.Window `json:"quota,omitempty"`
+
 	savings.Totals
 	Points []Point `json:"points,omitempty"`
 }
@@ -63,6 +67,10 @@ type track struct {
 func (t *track) record(e *fastproxy.Event, f *savings.Figures) {
 	t.Seen = e.Start.Add(e.Duration)
 	t.Add(f)
+	if e.Quota != (quota.Windows{}) {
+		// Snapshots share the slice, so it is replaced and never changed.
+		t.Quota = slices.DeleteFunc(slices.Clone(e.Quota[:]), func(w quota.Window) bool { return w.Span == "" })
+	}
 	if outgrown, known := savings.Outgrown(e); known {
 		t.Outgrown = outgrown
 	}
@@ -87,7 +95,7 @@ func (t *track) record(e *fastproxy.Event, f *savings.Figures) {
 }
 
 func pointOf(e *fastproxy.Event, f *savings.Figures) Point {
-	p := Point{Time: e.Start.UnixMilli(), Context: f.Sent.Tokens - f.WouldSave.Tokens, Direct: f.Direct().Tokens}
+	p := Point{Time: e.Start.UnixMilli(), Context: f.Sent.Tokens - f.WouldSave.Tokens, Direct: f.Direct().Tokens - f.ClientCompaction.Tokens}
 	if savings.Earns(e) || f.Shadowed() {
 		p.Cut = e.Fold.Cut.String()
 	}
@@ -124,7 +132,7 @@ func Merge(earlier, later Point) Point {
 
 func (t *track) snapshot(withPoints bool) Session {
 	s := t.Session
-	s.Percent = s.Percents()
+	s.Totals = s.Figures.Totals()
 	s.Points = nil
 	if withPoints {
 		s.Points = slices.Clone(t.Points)

@@ -24,12 +24,15 @@ const ContentType = "text/plain; version=0.0.4; charset=utf-8"
 type Metrics struct {
 	registry *prometheus.Registry
 
-	requests, tokens, dollars *prometheus.CounterVec
-	saved, wouldSave          netSaving
-	reasons, recoveries       *prometheus.CounterVec
-	cuts                      [summarize.Compaction + 1]prometheus.Counter
-	ruleCuts, ruleChars       [summarize.NumRules]prometheus.Counter
-	added, firstByte          prometheus.Histogram
+	requests, tokens, dollars                *prometheus.CounterVec
+	outputDollars, spent, preamble, unpriced *prometheus.CounterVec
+	misses, missDollars, providerErrors      *prometheus.CounterVec
+	quotaUsed, quotaResets                   *prometheus.GaugeVec
+	saved, wouldSave                         netSaving
+	reasons, recoveries                      *prometheus.CounterVec
+	cuts                                     [summarize.Compaction + 1]prometheus.Counter
+	ruleCuts, ruleChars                      [summarize.NumRules]prometheus.Counter
+	added, firstByte                         prometheus.Histogram
 
 	mu    sync.Mutex
 	users map[string]bool
@@ -46,7 +49,7 @@ func New(sources Sources) *Metrics {
 	}
 	net := func(prefix, note string) netSaving {
 		return netSaving{
-			counter(prefix+"saved_tokens_total", "Estimated input tokens saved, within the model's window."+note, "user", "model"),
+			counter(prefix+"saved_tokens_total", "Estimated input tokens saved, against a client that compacts by itself."+note, "user", "model"),
 			counter(prefix+"extra_tokens_total", "Estimated input tokens sent beyond going direct."+note, "user", "model"),
 			counter(prefix+"saved_dollars_total", "Estimated dollars saved, by the requests that saved any."+note, "user", "model"),
 			counter(prefix+"extra_dollars_total", "Estimated dollars spent beyond going direct, as at a cut."+note, "user", "model"),
@@ -56,6 +59,18 @@ func New(sources Sources) *Metrics {
 	m.requests = counter("cliff_requests_total", "Requests, by what the proxy did with them.", "user", "model", "dialect", "outcome")
 	m.tokens = counter("cliff_tokens_total", "Tokens as the provider reported them. The kinds do not overlap.", "user", "model", "kind")
 	m.dollars = counter("cliff_input_dollars_total", "The price of the input that was sent, with the cache.", "user", "model")
+	m.outputDollars = counter("cliff_output_dollars_total", "The price of the output.", "user", "model")
+	m.spent = counter("cliff_spent_dollars_total", "The whole bill, by what it paid for. The kinds do not overlap.", "user", "model", "kind")
+	m.preamble = counter("cliff_system_and_tools_dollars_total", "The part of the input's price that paid for the system prompt and the tools.", "user", "model")
+	m.unpriced = counter("cliff_unpriced_requests_total", "Requests that no dollars include, since their model has no known price.", "user", "model")
+	m.misses = counter("cliff_cache_misses_total", "Requests that paid afresh for input that had been sent before.", "user", "model", "cause")
+	m.missDollars = counter("cliff_cache_miss_dollars_total", "The price of that input.", "user", "model", "cause")
+	m.providerErrors = counter("cliff_provider_errors_total", "Conversations that the upstream refused or failed.", "upstream", "user", "model", "error")
+	gauge := func(name, help string) *prometheus.GaugeVec {
+		return auto.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{"upstream", "user", "window"})
+	}
+	m.quotaUsed = gauge("cliff_quota_used_ratio", "The share of a subscription's allowance that is used, by the latest reply.")
+	m.quotaResets = gauge("cliff_quota_reset_timestamp_seconds", "When that allowance is renewed.")
 	m.saved = net("cliff_", "")
 	m.wouldSave = net("cliff_shadow_", " What shadow mode would have done.")
 	m.reasons = counter("cliff_reasons_total", "Requests that were left alone, refused or broken off, by the reason.", "outcome", "reason")

@@ -31,6 +31,7 @@ func (m *Metrics) recordFigures(e *fastproxy.Event, f *savings.Figures) {
 	if e.Reason != "" {
 		m.reasons.WithLabelValues(string(e.Outcome), e.Reason).Inc()
 	}
+	m.recordHealth(e, user, model)
 	if e.Row == nil {
 		return
 	}
@@ -39,9 +40,43 @@ func (m *Metrics) recordFigures(e *fastproxy.Event, f *savings.Figures) {
 	add(m.tokens, f.Usage.CacheWrite, user, model, "cache_write")
 	add(m.tokens, f.Usage.Output, user, model, "output")
 	add(m.dollars, f.Sent.USD, user, model)
+	m.recordSpending(f, user, model)
 	m.saved.record(f.Saved, user, model)
 	if e.Outcome == fastproxy.Shadowed {
 		m.wouldSave.record(f.WouldSave, user, model)
+	}
+}
+
+func (m *Metrics) recordSpending(f *savings.Figures, user, model string) {
+	add(m.outputDollars, f.Output.USD, user, model)
+	add(m.preamble, f.Spent.Preamble, user, model)
+	add(m.spent, f.Spent.CacheReads, user, model, "cache_read")
+	add(m.spent, f.Spent.NewInput, user, model, "new_input")
+	add(m.spent, f.Output.USD, user, model, "output")
+	if f.Unpriced > 0 {
+		add(m.unpriced, f.Unpriced, user, model)
+	}
+	for _, cause := range f.Spent.Misses.Causes() {
+		if cause.Requests > 0 {
+			add(m.spent, cause.USD, user, model, "cache_miss")
+			add(m.misses, cause.Requests, user, model, cause.Name)
+			add(m.missDollars, cause.USD, user, model, cause.Name)
+		}
+	}
+}
+
+// recordHealth leaves out errors on other paths, where clients probe for what a provider may lack.
+func (m *Metrics) recordHealth(e *fastproxy.Event, user, model string) {
+	if failure := e.ProviderError(); failure != "" && e.Dialect != nil {
+		m.providerErrors.WithLabelValues(e.Upstream, user, model, failure).Inc()
+	}
+	for _, quota := range e.Quota {
+		if quota.Span != "" {
+			m.quotaUsed.WithLabelValues(e.Upstream, user, quota.Span).Set(quota.UsedPercent / 100)
+		}
+		if !quota.Resets.IsZero() {
+			m.quotaResets.WithLabelValues(e.Upstream, user, quota.Span).Set(float64(quota.Resets.Unix()))
+		}
 	}
 }
 

@@ -30,6 +30,7 @@ func bill(t *testing.T, s *session.Session, threshold int) (b bills) {
 	settings.Threshold = threshold
 	// The stand-in's own prices, and its lack of a window.
 	row := &models.Model{Window: math.MaxInt32, ReadPrice: provider.DefaultReadPrice, WritePrice: 1.25}
+	var estimator Estimator
 	var directJudge, foldedJudge provider.Judge
 	for _, body := range s.Requests() {
 		request := engine.Open(s.Dialect, nil)
@@ -45,7 +46,7 @@ func bill(t *testing.T, s *session.Session, threshold int) (b bills) {
 			if refused != nil {
 				t.Fatal(refused)
 			}
-			f := Of(&fastproxy.Event{Dialect: s.Dialect, Row: row, Outcome: outcome, Status: 200, Fold: result.Report, Usage: charged.Usage()})
+			f := estimator.Of(&fastproxy.Event{Dialect: s.Dialect, Row: row, Outcome: outcome, Status: 200, Fold: result.Report, Usage: charged.Usage()})
 			sum.Add(&f)
 			return charged.Cost(row.ReadPrice)
 		}

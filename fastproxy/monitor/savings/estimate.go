@@ -1,10 +1,9 @@
 package savings
 
 import (
-	"math"
-
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy"
+	"cliffproxy/fastproxy/pins"
 	"cliffproxy/summarize"
 	"cliffproxy/summarize/models"
 )
@@ -18,11 +17,20 @@ const (
 	maxScale = 1.5
 	// minCacheable is the shortest prefix that providers cache.
 	minCacheable = 1024
+	// tolerance is the share by which an estimate may be off before a cache counts as missed or as held.
+	tolerance = 0.1
 )
 
+// Estimator works out the figures of requests. It is safe for concurrent use,
+// and the zero Estimator is ready.
+type Estimator struct{ clients clientHistories }
+
 // Of works out one request's figures.
-func Of(e *fastproxy.Event) Figures {
+func (s *Estimator) Of(e *fastproxy.Event) Figures {
 	f := Figures{Requests: 1, Usage: e.Usage}
+	if e.ProviderError() != "" {
+		f.ProviderErrors = 1
+	}
 	reported := e.Usage.Prompt() > 0
 	if e.Row == nil || e.Purpose == codec.CountTokens || !reported && !answered(e) {
 		return f
@@ -30,28 +38,48 @@ func Of(e *fastproxy.Event) Figures {
 	if e.Row.InputPrice == 0 {
 		f.Unpriced = 1
 	}
-	usage := e.Usage
 	if !reported {
 		f.Unreported = 1
-		usage = guessUsage(e)
 	}
-	sent := prompt{read: float64(usage.CacheRead), fresh: float64(usage.Input + usage.CacheWrite)}
-	price := pricing{e.Row, usage}
-	f.Sent = price.amount(e.BytesOut, sent, prompt{})
+	r := newRequest(e)
+	f.Sent = r.amount(e.BytesOut, r.sent, prompt{})
+	f.Output = r.output(e.Usage.Output, r.sent)
+	f.Spent = r.spending(f.Sent, f.Output)
 
 	switch {
 	case e.Fold.SentTokens == 0 || e.Fold.OriginalTokens == 0:
 	case Earns(e):
-		f.Saved = price.amount(e.BytesIn-e.BytesOut, direct(e, sent, usage), sent)
-	case e.Outcome == fastproxy.Failed && e.BytesOut != e.BytesIn:
+		f.Saved, f.ClientCompaction = s.saving(&r)
+	case r.rewritten:
 		// A broken stream earns nothing, but its cache miss was still paid for.
-		if saved := price.amount(0, direct(e, sent, usage), sent); saved.Cost < 0 {
+		if saved, _ := s.saving(&r); saved.Cost < 0 && r.madeCut() {
 			f.Saved = Amount{Cost: saved.Cost, USD: saved.USD}
 		}
 	case e.Outcome == fastproxy.Shadowed && answered(e) && e.Fold.SentTokens != e.Fold.OriginalTokens:
-		f.WouldSave = price.amount(e.Fold.Removed.Total(), sent, folded(e, sent))
+		f.WouldSave = r.difference(e.Fold.Removed.Total(), r.sent, r.folded())
 	}
 	return f
+}
+
+// saving is going direct, less what was sent. It includes the request by which
+// the client would have compacted first, which it also returns alone.
+func (s *Estimator) saving(r *request) (saved Amount, compaction Charge) {
+	size, summarised := s.clients.advance(r)
+	chars := r.BytesIn - r.BytesOut
+	if summarised == 0 {
+		return r.difference(chars, r.direct(size), r.sent), Charge{}
+	}
+	history := r.direct(summarised)
+	// Claude Code leaves its last turn out of this request, but marks the cache a turn
+	// early. So about one turn is fresh whether or not the client keeps the last.
+	history = split(history.total()-r.keptByClient(), history.fresh)
+	extra := r.amount(0, history, prompt{}).plusPrice(r.output(summaryTokens, history))
+	// Only the system prompt and the tools stay cached, if anything is.
+	restart := split(size, size-r.scale*float64(r.Fold.PreambleTokens))
+	if r.uncached() {
+		restart = prompt{fresh: size}
+	}
+	return r.difference(chars, restart, r.sent).plus(extra), Charge{extra.Tokens, extra.Cost, extra.USD}
 }
 
 // Earns reports whether what the rules removed from a request counts: it was
@@ -71,19 +99,6 @@ func answered(e *fastproxy.Event) bool {
 	return e.Status/100 == 2 && e.Outcome != fastproxy.Failed && e.Purpose != codec.CountTokens
 }
 
-// guessUsage stands in for a reply that reported none, as a Chat stream does
-// unless the client asks. It takes the cache to have held.
-func guessUsage(e *fastproxy.Event) codec.Usage {
-	size, cached := e.Fold.SentTokens, e.Fold.CachedTokens
-	if e.Outcome != fastproxy.Rewritten {
-		size, cached = e.Fold.OriginalTokens, e.Fold.OriginalTokens-e.Fold.NewTokens
-	}
-	if e.Dialect.Breakpoints {
-		return codec.Usage{CacheRead: cached, CacheWrite: size - cached}
-	}
-	return codec.Usage{CacheRead: cached, Input: size - cached}
-}
-
 // prompt is a request's tokens: those read from the cache, and the others.
 type prompt struct{ read, fresh float64 }
 
@@ -95,76 +110,103 @@ func split(size, fresh float64) prompt {
 	return prompt{read: size - fresh, fresh: fresh}
 }
 
-// direct estimates the original request from the folded one that was sent.
-func direct(e *fastproxy.Event, sent prompt, u codec.Usage) prompt {
-	fold := &e.Fold
-	scale := min(sent.total()/float64(fold.SentTokens), maxScale)
-	size := sent.total() + scale*float64(fold.OriginalTokens-fold.SentTokens)
-	size = min(size, max(window(e.Row), sent.total()))
-	added := scale * float64(fold.NewTokens)
-	repeated := scale * float64(fold.CachedTokens)
+// request is an event, with what went upstream measured in the provider's tokens.
+type request struct {
+	*fastproxy.Event
+	// rewritten is set if the folded body went upstream, and not the original.
+	rewritten bool
+	// billed is the reported usage, or a guess at it.
+	billed codec.Usage
+	sent   prompt
+	// scale is the provider's tokens for each that the fold estimates.
+	scale float64
+	// repeated is the part of sent that the turn before sent too, and novel the rest.
+	repeated, novel float64
+}
 
-	if fold.Cut != summarize.NoCut || len(e.Recoveries) > 0 {
-		// The miss is the proxy's own doing, so going direct would have hit,
-		// unless the reply shows that nothing is cached at all.
-		if u.CacheRead+u.CacheWrite == 0 && (repeated >= minCacheable || e.Dialect.Breakpoints) {
-			return prompt{fresh: size}
+func newRequest(e *fastproxy.Event) request {
+	r := request{Event: e, billed: e.Usage}
+	r.rewritten = e.Outcome == fastproxy.Rewritten || e.Outcome == fastproxy.Failed && e.BytesOut != e.BytesIn
+	size := e.Fold.OriginalTokens
+	repeated := size - e.Fold.NewTokens
+	if r.rewritten {
+		size = e.Fold.SentTokens
+		repeated = e.Fold.CachedTokens
+	}
+	// A Chat stream reports no usage unless the client asks. The guess is that the cache held.
+	if e.Usage.Prompt() == 0 {
+		r.billed = codec.Usage{CacheRead: repeated, Input: size - repeated}
+		if e.Dialect.Breakpoints {
+			r.billed = codec.Usage{CacheRead: repeated, CacheWrite: size - repeated}
 		}
-		return split(size, added)
 	}
-	if missed(sent, repeated) {
-		return split(size, size-sent.read)
+	r.sent = prompt{read: float64(r.billed.CacheRead), fresh: float64(r.billed.Input + r.billed.CacheWrite)}
+	r.scale = min(r.sent.total()/float64(max(size, 1)), maxScale)
+	r.repeated = r.scale * float64(repeated)
+	r.novel = r.scale * float64(size-repeated)
+	return r
+}
+
+// added is what the last turn added to the history as it came.
+func (r *request) added() float64 { return r.scale * float64(r.Fold.NewTokens) }
+
+func (r *request) head() float64 { return r.scale * float64(r.Fold.HeadTokens) }
+
+// madeCut reports whether the proxy changed something that it had sent before.
+func (r *request) madeCut() bool {
+	return r.rewritten && r.Fold.Cut != summarize.NoCut || len(r.Recoveries) > 0
+}
+
+// missed reports whether the cache had lost some of what the request repeated.
+func (r *request) missed() bool { return r.sent.read < (1-tolerance)*r.repeated }
+
+// held reports whether the session's own cache was there. The head proves
+// nothing, since other sessions keep that warm.
+func (r *request) held() bool { return r.sent.read > (1+tolerance)*r.head() }
+
+// uncached reports whether the reply shows that nothing is cached at all.
+func (r *request) uncached() bool {
+	return r.billed.CacheRead+r.billed.CacheWrite == 0 && (r.repeated >= minCacheable || r.Dialect.Breakpoints)
+}
+
+// coldOdds is the chance, from 0 to 1, that the cache was gone whatever the proxy did.
+func (r *request) coldOdds() float64 {
+	if r.held() {
+		return 0
 	}
-	return split(size, sent.fresh+added-scale*float64(fold.SentTokens-fold.CachedTokens))
+	return float64(r.Cache.ColdPercent) / 100
+}
+
+// direct splits a history of the given size as the cache would have, had it gone as it came.
+func (r *request) direct(size float64) prompt {
+	// The proxy has not seen the turn before, so the cache may hold that as it came.
+	joined := r.Cache == pins.Finding{}
+	switch {
+	case r.uncached():
+		return prompt{fresh: size}
+	case r.madeCut(), joined && r.missed():
+		// The miss is the proxy's own doing, unless the cache was gone anyway.
+		odds := r.coldOdds()
+		return split(size, odds*(size-r.sent.read)+(1-odds)*r.added())
+	case r.missed() && !r.held():
+		return split(size, size-r.sent.read)
+	}
+	return split(size, r.sent.fresh+r.added()-r.novel)
 }
 
 // folded estimates the folded request from the original that was sent.
-func folded(e *fastproxy.Event, sent prompt) prompt {
-	fold := &e.Fold
-	scale := min(sent.total()/float64(fold.OriginalTokens), maxScale)
-	size := sent.total() - scale*float64(fold.OriginalTokens-fold.SentTokens)
-	if missed(sent, scale*float64(fold.OriginalTokens-fold.NewTokens)) {
-		return split(size, size-sent.read)
+func (r *request) folded() prompt {
+	fold := &r.Fold
+	size := r.sent.total() - r.scale*float64(fold.OriginalTokens-fold.SentTokens)
+	if r.missed() {
+		return split(size, size-r.sent.read)
 	}
-	return split(size, sent.fresh+scale*float64(fold.SentTokens-fold.CachedTokens-fold.NewTokens))
+	return split(size, r.sent.fresh+r.scale*float64(fold.SentTokens-fold.CachedTokens-fold.NewTokens))
 }
-
-// missed reports whether the cache had lost the history that a prompt repeated.
-func missed(p prompt, repeated float64) bool { return p.read < 0.9*repeated }
 
 func window(m *models.Model) float64 {
 	if m.Window > 0 {
 		return float64(m.Window)
 	}
 	return largestWindow
-}
-
-// pricing charges fresh tokens as the provider charged those of one reply:
-// plain, written to the cache, or written for an hour.
-type pricing struct {
-	model *models.Model
-	usage codec.Usage
-}
-
-func (p pricing) cost(of prompt) int {
-	tokens := models.Tokens{Plain: int(math.Round(of.fresh)), Read: int(math.Round(of.read))}
-	if p.usage.CacheWrite > 0 {
-		// What follows the last cache marker is plain, however long the history.
-		written := max(tokens.Plain-p.usage.Input, 0)
-		tokens.Plain -= written
-		tokens.WrittenHour = written * p.usage.CacheWriteHour / p.usage.CacheWrite
-		tokens.Written = written - tokens.WrittenHour
-	}
-	return p.model.Cost(tokens)
-}
-
-// amount measures one prompt less another.
-func (p pricing) amount(chars int, of, less prompt) Amount {
-	cost := p.cost(of) - p.cost(less)
-	return Amount{
-		Chars:  chars,
-		Tokens: int(math.Round(of.total() - less.total())),
-		Cost:   int(math.Round(float64(cost) / models.Unit)),
-		USD:    roundUSD(p.model.Dollars(cost)),
-	}
 }

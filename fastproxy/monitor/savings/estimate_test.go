@@ -2,9 +2,11 @@ package savings
 
 import (
 	"testing"
+	"time"
 
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy"
+	"cliffproxy/fastproxy/pins"
 	"cliffproxy/summarize"
 	"cliffproxy/summarize/models"
 )
@@ -13,8 +15,11 @@ import (
 func steady() *fastproxy.Event {
 	return &fastproxy.Event{
 		Dialect: codec.Anthropic, Outcome: fastproxy.Rewritten, Status: 200, BytesIn: 900_000, BytesOut: 300_000,
-		Row:   &models.Model{Window: 1_000_000, InputPrice: 10, ReadPrice: 0.1, WritePrice: 1.25},
-		Fold:  summarize.Report{OriginalTokens: 300_000, SentTokens: 100_000, NewTokens: 2000, CachedTokens: 98_000},
+		Row: &models.Model{Window: 1_000_000, InputPrice: 10, ReadPrice: 0.1, WritePrice: 1.25, CacheSeconds: 300},
+		Fold: summarize.Report{
+			Turns: 50, OriginalTokens: 300_000, SentTokens: 100_000, NewTokens: 2000, CachedTokens: 98_000, HeadTokens: 20_000, PreambleTokens: 18_000,
+		},
+		Cache: pins.Finding{Pause: time.Second, Lifetime: 5 * time.Minute},
 		Usage: codec.Usage{CacheRead: 98_000, CacheWrite: 2000, Output: 50},
 	}
 }
@@ -49,6 +54,21 @@ func TestSaved(t *testing.T) {
 			e.Usage = codec.Usage{CacheWrite: 100_000}
 		}, 200_000, 29_800 + 2500 - 125_000},
 		{"an expired cache would have missed too", func(e *fastproxy.Event) { e.Usage = codec.Usage{CacheWrite: 100_000} }, 200_000, 250_000},
+		{"so a cut after a pause is no loss", func(e *fastproxy.Event) {
+			cut(e)
+			e.Cache.ColdPercent = 100
+		}, 200_000, 250_000},
+		{"a cache that may have expired counts by its odds", func(e *fastproxy.Event) {
+			cut(e)
+			e.Cache.ColdPercent = 50
+		}, 200_000, (250_000 - 69_700) / 2},
+		{"a late change by the client spares the removed history", func(e *fastproxy.Event) {
+			e.Usage = codec.Usage{CacheRead: 70_000, CacheWrite: 30_000}
+		}, 200_000, 20_000},
+		{"a miss on joining a session is the proxy's own", func(e *fastproxy.Event) {
+			e.Cache = pins.Finding{}
+			e.Usage = codec.Usage{CacheWrite: 100_000}
+		}, 200_000, 29_800 + 2500 - 125_000},
 		{"a provider with no cache charges nothing for a cut", func(e *fastproxy.Event) {
 			cut(e)
 			e.Dialect, e.Usage = codec.Chat, codec.Usage{Input: 100_000}
@@ -57,13 +77,13 @@ func TestSaved(t *testing.T) {
 			cut(e)
 			e.Dialect, e.Fold.CachedTokens, e.Usage = codec.Chat, 300, codec.Usage{Input: 100_000}
 		}, 200_000, 29_800 + 2000 - 100_000},
-		{"no credit beyond the window", func(e *fastproxy.Event) { e.Row.Window = 200_000 }, 100_000, 10_000},
-		{"nor beyond any window, where it is unknown", func(e *fastproxy.Event) {
-			e.Row.Window, e.Fold.OriginalTokens = 0, 9_000_000
-		}, 900_000, 90_000},
+		{"an unknown client compacts at the window", func(e *fastproxy.Event) { e.Row.Window = 200_000 }, 23_300, 2330},
+		{"or at a million tokens, where that is unknown", func(e *fastproxy.Event) {
+			e.Row.Window, e.Fold.OriginalTokens = 0, 1_200_000
+		}, 123_300, 12_330},
 		{"the long-context price counts", func(e *fastproxy.Event) {
 			e.Row.LongAbove, e.Row.LongFactor = 272_000, 2
-		}, 200_000, 2*(29_800+2500) - 12_300},
+		}, 200_000, 2*(29_800+2500) - 12_300 + 5*50},
 		{"a recall sends more than came", func(e *fastproxy.Event) {
 			e.Fold.OriginalTokens, e.Fold.NewTokens = 99_000, 1000
 		}, -1000, -1250},
@@ -72,7 +92,7 @@ func TestSaved(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			e := steady()
 			c.change(e)
-			f := Of(e)
+			f := new(Estimator).Of(e)
 			want := Amount{Chars: 600_000, Tokens: c.tokens, Cost: c.cost, USD: float64(c.cost) / 1e5}
 			if f.Saved != want || f.WouldSave != (Amount{}) {
 				t.Errorf("saved %+v and would save %+v; want only %+v", f.Saved, f.WouldSave, want)
@@ -95,7 +115,7 @@ func TestWhatEarnsNothing(t *testing.T) {
 		e := steady()
 		e.Fold.Cut, e.Fold.NewTokens = summarize.Trim, 12_000
 		change(e)
-		if f := Of(e); f.Saved != (Amount{}) || f.WouldSave != (Amount{}) || CutOf(e) != summarize.NoCut {
+		if f := new(Estimator).Of(e); f.Saved != (Amount{}) || f.WouldSave != (Amount{}) || CutOf(e) != summarize.NoCut {
 			t.Errorf("%s earned %+v", name, f)
 		}
 	}
@@ -105,7 +125,7 @@ func TestABrokenStreamStillPaysForItsCut(t *testing.T) {
 	e := steady()
 	cut(e)
 	e.Outcome = fastproxy.Failed
-	if got := Of(e).Saved; got != (Amount{Cost: -69_700, USD: -0.697}) {
+	if got := new(Estimator).Of(e).Saved; got != (Amount{Cost: -69_700, USD: -0.697}) {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -115,7 +135,7 @@ func TestShadowIsKeptApart(t *testing.T) {
 		e := steady()
 		e.Outcome, e.BytesOut, e.Usage = fastproxy.Shadowed, e.BytesIn, codec.Usage{CacheRead: 298_000, CacheWrite: 2000}
 		e.Fold.CachedTokens = cached
-		f := Of(e)
+		f := new(Estimator).Of(e)
 		if !f.Shadowed() || f.WouldSave.Tokens != 200_000 || f.WouldSave.Cost != want || f.Percents().Bill != 0 {
 			t.Errorf("with %d cached: %+v, want a would-be saving of %d alone", cached, f, want)
 		}
@@ -125,8 +145,8 @@ func TestShadowIsKeptApart(t *testing.T) {
 func TestAModelWithNoPriceStillHasAShare(t *testing.T) {
 	e := steady()
 	e.Row.InputPrice = 0
-	f := Of(e)
-	if bill := f.Percents().Bill; f.Saved.USD != 0 || f.Unpriced != 1 || bill != 100*20_000.0/32_300 {
+	f := new(Estimator).Of(e)
+	if bill := f.Percents().Bill; f.Saved.USD != 0 || f.Unpriced != 1 || bill != 100*20_000.0/32_550 {
 		t.Errorf("%+v has a share of %v", f, bill)
 	}
 }

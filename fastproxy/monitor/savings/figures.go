@@ -23,6 +23,24 @@ func (a Amount) plus(b Amount) Amount {
 	return Amount{a.Chars + b.Chars, a.Tokens + b.Tokens, a.Cost + b.Cost, roundUSD(a.USD + b.USD)}
 }
 
+// plusPrice adds a charge's price, and leaves the counts of input as they are.
+func (a Amount) plusPrice(c Charge) Amount { return a.plus(Amount{Cost: c.Cost, USD: c.USD}) }
+
+// Charge is some tokens and their price, in the units of Amount.
+type Charge struct {
+	Tokens int     `json:"tokens"`
+	Cost   int     `json:"cost"`
+	USD    float64 `json:"usd"`
+}
+
+func (c *Charge) add(other Charge) {
+	c.Tokens += other.Tokens
+	c.Cost += other.Cost
+	addUSD(&c.USD, other.USD)
+}
+
+func addUSD(sum *float64, usd float64) { *sum = roundUSD(*sum + usd) }
+
 // roundUSD keeps dollars on a fine grid, so that a sum is the same in any order.
 func roundUSD(usd float64) float64 { return math.Round(usd*1e7) / 1e7 }
 
@@ -33,13 +51,20 @@ type Figures struct {
 	// the fold's estimate. Unpriced counts those of models with no known price.
 	Unreported int `json:"unreported"`
 	Unpriced   int `json:"unpriced"`
+	// ProviderErrors counts the requests that the upstream refused or failed.
+	ProviderErrors int `json:"provider_errors"`
 
 	// Usage is what the provider reported.
 	Usage codec.Usage `json:"usage"`
-	Sent  Amount      `json:"sent"`
+	// Sent is the input, and Output the reply. Together they are the bill.
+	Sent   Amount   `json:"sent"`
+	Output Charge   `json:"output"`
+	Spent  Spending `json:"spent"`
 	// Saved estimates going direct, less Sent. It can be negative.
 	Saved Amount `json:"saved"`
-	// WouldSave is the same for shadow mode, where nothing was saved.
+	// ClientCompaction is the part of Saved that the client's own requests for a summary would have cost.
+	ClientCompaction Charge `json:"client_compaction"`
+	// WouldSave is the same as Saved for shadow mode, where nothing was saved.
 	WouldSave Amount `json:"would_save"`
 }
 
@@ -48,18 +73,28 @@ func (f *Figures) Add(g *Figures) {
 	f.Requests += g.Requests
 	f.Unreported += g.Unreported
 	f.Unpriced += g.Unpriced
+	f.ProviderErrors += g.ProviderErrors
 	f.Usage.Input += g.Usage.Input
 	f.Usage.CacheRead += g.Usage.CacheRead
 	f.Usage.CacheWrite += g.Usage.CacheWrite
 	f.Usage.CacheWriteHour += g.Usage.CacheWriteHour
 	f.Usage.Output += g.Usage.Output
 	f.Sent = f.Sent.plus(g.Sent)
+	f.Output.add(g.Output)
+	f.Spent.add(&g.Spent)
+	f.ClientCompaction.add(g.ClientCompaction)
 	f.Saved = f.Saved.plus(g.Saved)
 	f.WouldSave = f.WouldSave.plus(g.WouldSave)
 }
 
-// Direct is what would have been sent with no proxy.
-func (f *Figures) Direct() Amount { return f.Sent.plus(f.Saved) }
+// Bill is the input that was sent, with the price of the output added.
+func (f *Figures) Bill() Amount { return f.Sent.plusPrice(f.Output) }
+
+// Direct is the bill with no proxy.
+func (f *Figures) Direct() Amount { return f.Bill().plus(f.Saved) }
+
+// UnpricedOutput counts the output tokens of rows from before the ledger held their price.
+func (f *Figures) UnpricedOutput() int { return f.Usage.Output - f.Output.Tokens }
 
 // Shadowed reports whether all that there is to show comes from shadow mode.
 func (f *Figures) Shadowed() bool { return f.Saved == Amount{} && f.WouldSave != Amount{} }
@@ -70,7 +105,7 @@ type Percents struct {
 	Chars  float64 `json:"chars"`
 	Tokens float64 `json:"tokens"`
 	Bill   float64 `json:"bill"`
-	// WouldSave is the share of the input bill that shadow mode left unsaved.
+	// WouldSave is the share of the bill that shadow mode left unsaved.
 	WouldSave float64 `json:"would_save"`
 	// CacheHit is the share of the reported prompt that was read from the cache.
 	CacheHit float64 `json:"cache_hit"`
@@ -82,20 +117,18 @@ func (f *Figures) Percents() Percents {
 	return Percents{
 		Chars:     percent(f.Saved.Chars, direct.Chars),
 		Tokens:    percent(f.Saved.Tokens, direct.Tokens),
-		Bill:      f.Saved.shareOfBill(direct),
-		WouldSave: f.WouldSave.shareOfBill(direct),
+		Bill:      f.shareOfBill(f.Saved),
+		WouldSave: f.shareOfBill(f.WouldSave),
 		CacheHit:  percent(f.Usage.CacheRead, f.Usage.Prompt()),
 	}
 }
 
-// Unpriced reports whether an amount has a cost, but none in dollars.
-func (a Amount) Unpriced() bool { return a.USD == 0 && a.Cost != 0 }
-
-func (a Amount) shareOfBill(whole Amount) float64 {
-	if a.Unpriced() {
-		return percent(a.Cost, whole.Cost)
+// shareOfBill goes by dollars only if those cover every request.
+func (f *Figures) shareOfBill(part Amount) float64 {
+	if f.Unpriced > 0 {
+		return percent(part.Cost, f.Direct().Cost)
 	}
-	return percent(a.USD, whole.USD)
+	return percent(part.USD, f.Direct().USD)
 }
 
 func percent[N int | float64](part, whole N) float64 {
@@ -108,8 +141,10 @@ func percent[N int | float64](part, whole N) float64 {
 // Totals is a sum of figures with its shares, as JSON readers get it.
 type Totals struct {
 	Figures
+	// BillUSD is the price of input and output together.
+	BillUSD float64  `json:"bill_usd"`
 	Percent Percents `json:"percent"`
 }
 
 // Totals returns f with its shares.
-func (f *Figures) Totals() Totals { return Totals{*f, f.Percents()} }
+func (f *Figures) Totals() Totals { return Totals{*f, f.Bill().USD, f.Percents()} }

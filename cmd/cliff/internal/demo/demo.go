@@ -26,6 +26,8 @@ type Cmd struct {
 const (
 	turns            = 399 // the request after the last of them makes 400
 	defaultThreshold = 100_000
+	// The session fits this model's window, so Claude Code would not have compacted by itself.
+	model = "claude-opus-5"
 )
 
 // outcome is what the demo shows.
@@ -89,9 +91,9 @@ func replay(threshold int) (*outcome, error) {
 	defer func() { _ = proxy.Shutdown(context.Background()) }()
 	relay.URL = "http://" + listener.Addr().String()
 
-	s := generate.Session(generate.Options{Seed: 1, Dialect: codec.Anthropic, Turns: turns})
+	s := generate.Session(generate.Options{Seed: 1, Dialect: codec.Anthropic, Turns: turns, Model: model})
 	o := &outcome{model: s.Model(), threshold: threshold}
-	o.Result, err = measure.NewReplayer(s).Replay(relay, measure.Options{Models: table, Each: func(step *measure.Step) {
+	o.Result, err = measure.NewReplayer(s).Replay(relay, measure.Options{Whole: true, Models: table, Each: func(step *measure.Step) {
 		o.points = append(o.points, point{int(step.DirectBill.Tokens), int(step.SentBill.Tokens), <-made})
 	}})
 	return o, err

@@ -15,7 +15,7 @@ func TestMain(m *testing.M) { cliffbin.Main(m) }
 func TestTheDemoDrawsASavingInPlainText(t *testing.T) {
 	home := cliffbin.NewHome(t)
 	out := home.MustRun("demo")
-	for _, want := range []string{`░`, `█`, `(?m)^ +[·▲ ]*▲[·▲ ]*$`, `Input bill .* -\d\d%`, `refused 0 of 400 requests`} {
+	for _, want := range []string{`░`, `█`, `(?m)^ +[·▲ ]*▲[·▲ ]*$`, `Whole bill .* -\d\d%`, `refused 0 of 400 requests`} {
 		if !regexp.MustCompile(want).MatchString(out) {
 			t.Errorf("nothing matches %s in:\n%s", want, out)
 		}

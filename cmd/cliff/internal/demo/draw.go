@@ -19,7 +19,7 @@ const (
 func (o *outcome) draw(p display.Palette) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s\n", p.Paint(display.Bold, fmt.Sprintf("A generated Claude Code session of %d turns, at a threshold of %s tokens", o.Requests, display.Count(o.threshold))))
-	b.WriteString("Each request went through the real proxy to a stand-in provider on loopback.\n\n")
+	b.WriteString("Each request went through the real proxy to a stand-in provider on loopback.\nThe bill has input and output, and the cache expires in the user's breaks.\n\n")
 	o.drawChart(&b, p)
 	b.WriteString("\n")
 	o.drawFigures(&b, p)
@@ -82,7 +82,7 @@ func (o *outcome) drawFigures(b *strings.Builder, p display.Palette) {
 		{"", "direct", "through cliff", "change"},
 		compare("Largest request, in tokens", float64(o.Direct.Peak), float64(o.Sent.Peak), tokens),
 		compare("Tokens sent in all", float64(o.Direct.Tokens), float64(o.Sent.Tokens), tokens),
-		compare("Input bill on "+o.model+", with caching", o.Direct.Dollars, o.Sent.Dollars, display.Dollars),
+		compare("Whole bill on "+o.model, o.Direct.Dollars, o.Sent.Dollars, display.Dollars),
 	})
 	header, rows, _ := strings.Cut(table, "\n")
 	b.WriteString(p.Paint(display.Dim, header) + "\n" + rows)

@@ -20,19 +20,23 @@ func TestFormats(t *testing.T) {
 		{Exact(-123_456), "-123,456"}, {Exact(1_234_567), "1,234,567"},
 		{Dollars(1204.499), "$1,204.50"}, {Dollars(-0.31), "-$0.31"}, {Dollars(-0.001), "$0.00"},
 		{Percent(-0.2), "0%"}, {Percent(-12.6), "-13%"},
-		{Saving(savings.Amount{Cost: 5}, 20), "20%"},
+		{Saving(&savings.Totals{Figures: savings.Figures{Unpriced: 1}}, savings.Amount{Cost: 5}, 20), "20%"},
 		{Bar(-1, 100) + Bar(0, 100) + Bar(50, 100) + Bar(100, 100) + Bar(900, 100), "▁▁▅██"},
 		{Inert("a\x1b[2J\u009b\r\n\u202e\xffé 日本"), "a�[2J�����é 日本"},
 		{Fit("日本語です", 6), "日本… "},
 		{Table(1, [][]string{{"name", "n"}, {"日\n", "100"}}), "name    n\n日�   100\n"},
-		{summary(savings.Figures{Requests: 1, Sent: sent}), "1 request, nothing removed"},
+		{summary(savings.Figures{Requests: 1, Sent: sent}), "1 request, $3.00 spent, nothing removed"},
 		{
-			summary(savings.Figures{Requests: 2, Sent: sent, Saved: gain}),
-			"2 requests, 60k tokens sent; saved an estimated 40k tokens and $1.00 (25%) of the input bill",
+			summary(savings.Figures{Requests: 2, Sent: sent, Output: savings.Charge{USD: 1}, Saved: gain}),
+			"2 requests, $4.00 spent, 60k tokens sent; saved an estimated 40k tokens and $1.00 (20%) of the bill",
+		},
+		{
+			summary(savings.Figures{Requests: 2, Unpriced: 1, Sent: sent, Output: savings.Charge{Cost: 12_000}, Saved: gain}),
+			"2 requests, $3.00 + unpriced spent, 60k tokens sent; saved an estimated 40k tokens and $1.00 + unpriced (10%) of the bill",
 		},
 		{
 			summary(savings.Figures{Requests: 2, Sent: sent, WouldSave: gain}),
-			"2 requests, 60k tokens sent; would save an estimated 40k tokens and $1.00 (33%) of the input bill",
+			"2 requests, $3.00 spent, 60k tokens sent; would save an estimated 40k tokens and $1.00 (33%) of the bill",
 		},
 	} {
 		if c[0] != c[1] {

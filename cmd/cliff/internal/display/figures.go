@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
+	"time"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
 	"cliffproxy/fastproxy/monitor/savings"
+	"cliffproxy/fastproxy/quota"
 )
 
 // Count shortens a number to three digits: 950, 12.3k, 1.24M.
@@ -51,13 +54,25 @@ func sign(negative bool) string {
 	return ""
 }
 
-// Saving writes a net saving with its share of the input bill: $1.20 (35%).
-// Where no price is known, the share stands alone.
-func Saving(a savings.Amount, percent float64) string {
-	if a.Unpriced() {
+// Price writes dollars that are part of some totals, and says so if those
+// leave out requests to models with no known price.
+func Price(t *savings.Totals, usd float64) string {
+	switch {
+	case t.Unpriced == 0:
+		return Dollars(usd)
+	case t.BillUSD == 0:
+		return "no price"
+	}
+	return Dollars(usd) + " + unpriced"
+}
+
+// Saving writes a net saving with its share of the bill: $1.20 (35%). Where no
+// price is known, the share stands alone.
+func Saving(t *savings.Totals, a savings.Amount, percent float64) string {
+	if t.Unpriced > 0 && t.BillUSD == 0 {
 		return Percent(percent)
 	}
-	return Dollars(a.USD) + " (" + Percent(percent) + ")"
+	return Price(t, a.USD) + " (" + Percent(percent) + ")"
 }
 
 // Headline picks the saving that a short view shows, and its verb: what was
@@ -73,11 +88,32 @@ func Headline(t savings.Totals) (verb string, a savings.Amount, percent float64)
 func Summary(t savings.Totals) string {
 	verb, amount, percent := Headline(t)
 	line := Plural(t.Requests, "request")
+	if t.ProviderErrors > 0 {
+		line += ", " + Plural(t.ProviderErrors, "provider error")
+	}
+	if t.BillUSD > 0 {
+		line += ", " + Price(&t, t.BillUSD) + " spent"
+	}
 	if amount == (savings.Amount{}) {
 		return line + ", nothing removed"
 	}
-	return fmt.Sprintf("%s, %s tokens sent; %s an estimated %s tokens and %s of the input bill",
-		line, Count(t.Sent.Tokens), verb, Count(amount.Tokens), Saving(amount, percent))
+	return fmt.Sprintf("%s, %s tokens sent; %s an estimated %s tokens and %s of the bill",
+		line, Count(t.Sent.Tokens), verb, Count(amount.Tokens), Saving(&t, amount, percent))
+}
+
+// Quota writes what is used of a subscription: quota 5h 34%, 7d 12%. It leaves
+// out a window that has been renewed since, and is empty if that leaves none.
+func Quota(windows []quota.Window, now time.Time) string {
+	var parts []string
+	for _, w := range windows {
+		if w.Resets.IsZero() || w.Resets.After(now) {
+			parts = append(parts, Inert(w.Span)+" "+Percent(w.UsedPercent))
+		}
+	}
+	if parts == nil {
+		return ""
+	}
+	return "quota " + strings.Join(parts, ", ")
 }
 
 // Bar draws a value in one cell, which is full from top on.

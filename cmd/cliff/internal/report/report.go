@@ -21,20 +21,22 @@ import (
 
 // Cmd sums ledgers.
 type Cmd struct {
-	Args []string `arg:"" optional:"" name:"today|week|all|PATH" help:"The period, then any files to read in place of the ledger: ledgers, cc-reducer-proxy's proxy-stats.jsonl, or - for standard input. The period is today for the ledger, and all for files."`
-	By   []string `enum:"user,model,day" placeholder:"user|model|day" help:"Add a table by user, model or day, or by several: user,day."`
-	JSON bool     `help:"Print JSON."`
+	Args []string `arg:"" optional:"" name:"PERIOD|PATH" help:"The period: today, week, month, all, a month (2027-01), a day (2027-01-31) or days (2027-01-04..2027-01-10). Then any files to read in place of the ledger: ledgers, cc-reducer-proxy's proxy-stats.jsonl, or - for standard input. The period is today for the ledger, and all for files."`
+	By   []string `enum:"user,model,day,session,upstream" placeholder:"KEY" help:"Add a table by user, model, day, session or upstream, or by several: user,day."`
+	JSON bool     `xor:"format" help:"Print JSON."`
+	CSV  bool     `name:"csv" xor:"format" help:"Print CSV: a row for each group of --by, or one for the total."`
 }
 
 // report is what --json prints.
 type report struct {
-	Period string    `json:"period"`
-	Since  time.Time `json:"since,omitzero"`
+	period
 	savings.Totals
-	Cuts    map[string]int               `json:"cuts"`
-	Rules   map[string]*ledger.RuleTotal `json:"rules"`
-	Reasons map[string]int               `json:"reasons"`
-	Groups  []ledger.Group               `json:"groups,omitempty"`
+	Cuts     map[string]int               `json:"cuts"`
+	Rules    map[string]*ledger.RuleTotal `json:"rules"`
+	Reasons  map[string]int               `json:"reasons"`
+	Groups   []ledger.Group               `json:"groups,omitempty"`
+	Failures []ledger.Failure             `json:"failures"`
+	Advice   []savings.Advice             `json:"advice"`
 	// Imported counts the requests that cc-reducer-proxy recorded.
 	Imported    int    `json:"imported"`
 	Damaged     int    `json:"damaged_lines"`
@@ -44,12 +46,13 @@ type report struct {
 
 // Run prints the report.
 func (c *Cmd) Run(inst *instance.Instance) error {
-	period, paths := c.split()
-	if slices.ContainsFunc(paths, isPeriod) {
-		return exit.With(exit.Usage, errors.New("give only one of today, week and all"))
+	period, paths, err := splitArgs(c.Args, time.Now())
+	if err != nil {
+		return exit.With(exit.Usage, err)
 	}
-	since := start(period, time.Now())
-	summary := ledger.NewSummary(since.Local())
+	summary := ledger.NewSummary(period.Since.Local())
+	summary.Until = period.Until
+	summary.BySession = slices.Contains(c.By, "session")
 	if len(paths) == 0 {
 		if err := read(summary, inst.LedgerFile()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -61,41 +64,23 @@ func (c *Cmd) Run(inst *instance.Instance) error {
 		}
 	}
 	r := report{
-		Period: period, Since: since, Totals: summary.Total(),
+		period: period, Totals: summary.Total(), Failures: summary.Failures(),
 		Cuts: summary.Cuts, Rules: summary.Rules, Reasons: summary.Reasons,
 		Imported: summary.Imported, Damaged: summary.Damaged, FirstDamage: summary.FirstDamage, Newer: summary.Newer,
 	}
-	if len(c.By) > 0 {
+	r.Advice = r.Figures.Advice()
+	if len(c.By) > 0 || c.CSV {
 		r.Groups = summary.Groups(c.regroup)
 	}
 	if c.JSON {
 		return display.PrintJSON(r)
 	}
-	_, err := os.Stdout.WriteString(r.text(c.By))
+	if c.CSV {
+		fmt.Fprint(os.Stderr, r.skipped())
+		return r.writeCSV(os.Stdout, c.By)
+	}
+	_, err = os.Stdout.WriteString(r.text(c.By))
 	return err
-}
-
-func isPeriod(arg string) bool { return arg == "today" || arg == "week" || arg == "all" }
-
-func (c *Cmd) split() (period string, paths []string) {
-	i := slices.IndexFunc(c.Args, isPeriod)
-	switch {
-	case i >= 0:
-		return c.Args[i], slices.Concat(c.Args[:i], c.Args[i+1:])
-	case len(c.Args) > 0:
-		return "all", c.Args
-	}
-	return "today", nil
-}
-
-func start(period string, now time.Time) time.Time {
-	switch period {
-	case "today":
-		return ledger.Midnight(now)
-	case "week":
-		return now.AddDate(0, 0, -7).Truncate(time.Second)
-	}
-	return time.Time{}
 }
 
 func (c *Cmd) regroup(k ledger.Key) (ledger.Key, bool) {
@@ -112,6 +97,10 @@ func field(k *ledger.Key, name string) *string {
 		return &k.User
 	case "model":
 		return &k.Model
+	case "session":
+		return &k.Session
+	case "upstream":
+		return &k.Upstream
 	}
 	return &k.Day
 }
@@ -122,7 +111,7 @@ func readGiven(summary *ledger.Summary, path string) error {
 	before := *summary
 	err := read(summary, path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%q is neither a file nor one of today, week and all", path)
+		return fmt.Errorf("%q is neither a file nor a period such as today, week, month, all or 2027-01", path)
 	}
 	if err == nil && summary.Rows == before.Rows && summary.Damaged > before.Damaged {
 		return fmt.Errorf("%s is neither a ledger nor cc-reducer-proxy's proxy-stats.jsonl, which have one JSON object a line; see %s", path, display.Inert(summary.FirstDamage))
@@ -138,5 +127,16 @@ func read(summary *ledger.Summary, path string) (err error) {
 		}
 		defer file.Close()
 	}
-	return summary.Read(path, transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	text := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	if info, err := file.Stat(); err == nil && path != "-" && info.Size() >= ledger.LargeFile && !isUTF16(file) {
+		return summary.ReadPeriod(path, file, info.Size())
+	}
+	return summary.Read(path, text)
+}
+
+// isUTF16 goes by the first byte of the byte order mark, which UTF-8 never has.
+func isUTF16(file *os.File) bool {
+	var first [1]byte
+	_, err := file.ReadAt(first[:], 0)
+	return err == nil && first[0] >= 0xfe
 }

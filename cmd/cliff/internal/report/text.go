@@ -11,17 +11,19 @@ import (
 	"cliffproxy/fastproxy/monitor/savings"
 )
 
+// none stands for a name that a row lacks.
+const none = "(none)"
+
 func (r *report) text(by []string) string {
-	title := map[string]string{"today": "Today", "week": "Last 7 days", "all": "All time"}[r.Period]
-	heading := title + ": " + display.Plural(r.Requests, "request")
+	heading := r.title + ": " + display.Plural(r.Requests, "request")
 	for _, cut := range slices.Sorted(maps.Keys(r.Cuts)) {
 		heading += ", " + display.Plural(r.Cuts[cut], display.Inert(cut))
 	}
 	sections := []string{heading + "\n"}
 	if r.Requests > 0 {
-		sections = append(sections, r.totals(), r.usage(), r.groups(by), r.rules(), r.reasons())
+		sections = append(sections, r.totals(), r.usage(), r.groups(by), r.spending(), r.rules(), r.reasons(), r.failures())
 	}
-	sections = append(sections, r.notes())
+	sections = append(sections, r.notes()+r.skipped(), r.advice())
 	return strings.Join(slices.DeleteFunc(sections, func(s string) bool { return s == "" }), "\n")
 }
 
@@ -34,9 +36,23 @@ func (r *report) totals() string {
 		{"Tokens", display.Exact(r.Sent.Tokens), display.Exact(r.Saved.Tokens), tenths(r.Percent.Tokens), display.Exact(r.WouldSave.Tokens)},
 	}
 	if r.Sent.Cost > 0 {
-		rows = append(rows, []string{"Input bill", price(r.Sent), price(r.Saved), tenths(r.Percent.Bill), display.Saving(r.WouldSave, r.Percent.WouldSave)})
+		t := &r.Totals
+		rows = append(rows, []string{
+			billName(t), display.Price(t, t.BillUSD), display.Price(t, t.Saved.USD), tenths(t.Percent.Bill), display.Saving(t, t.WouldSave, t.Percent.WouldSave),
+		})
 	}
 	return display.Table(1, r.withoutIdleShadow(rows))
+}
+
+// billName says what the bill leaves out, where rows are from before output was priced.
+func billName(t *savings.Totals) string {
+	switch {
+	case t.UnpricedOutput() <= 0:
+		return "Bill"
+	case t.Output.Tokens == 0:
+		return "Input bill"
+	}
+	return "Bill, without some output"
 }
 
 // withoutIdleShadow drops the last column, shadow mode's, where it is all zeros.
@@ -50,13 +66,6 @@ func (r *report) withoutIdleShadow(rows [][]string) [][]string {
 }
 
 func tenths(percent float64) string { return fmt.Sprintf("%.1f%%", percent) }
-
-func price(a savings.Amount) string {
-	if a.Unpriced() {
-		return "no price"
-	}
-	return display.Dollars(a.USD)
-}
 
 func (r *report) usage() string {
 	u := r.Usage
@@ -77,18 +86,20 @@ func (r *report) groups(by []string) string {
 	for _, name := range by {
 		header = append(header, strings.ToUpper(name[:1])+name[1:])
 	}
-	rows := [][]string{append(header, "Requests", "Chars saved", "%", "Tokens saved", "Bill saved", "Shadow would save")}
+	rows := [][]string{append(header, "Requests", "Errors", "Spent", "Chars saved", "%", "Tokens saved", "Bill saved", "Shadow would save")}
 	for _, g := range r.Groups {
 		var row []string
 		for _, name := range by {
-			row = append(row, cmp.Or(*field(&g.Key, name), "(none)"))
+			row = append(row, cmp.Or(*field(&g.Key, name), none))
 		}
+		spent := "-"
 		bill := "-"
 		if g.Sent.Cost > 0 {
-			bill = display.Saving(g.Saved, g.Percent.Bill)
+			spent = display.Price(&g.Totals, g.BillUSD)
+			bill = display.Saving(&g.Totals, g.Saved, g.Percent.Bill)
 		}
-		rows = append(rows, append(row, display.Exact(g.Requests), display.Exact(g.Saved.Chars), tenths(g.Percent.Chars),
-			display.Exact(g.Saved.Tokens), bill, display.Saving(g.WouldSave, g.Percent.WouldSave)))
+		rows = append(rows, append(row, display.Exact(g.Requests), display.Exact(g.ProviderErrors), spent, display.Exact(g.Saved.Chars), tenths(g.Percent.Chars),
+			display.Exact(g.Saved.Tokens), bill, display.Saving(&g.Totals, g.WouldSave, g.Percent.WouldSave)))
 	}
 	return display.Table(len(by), r.withoutIdleShadow(rows))
 }
@@ -128,22 +139,30 @@ func (r *report) reasons() string {
 	return display.Table(1, rows)
 }
 
-func (r *report) notes() string {
-	var notes strings.Builder
-	if r.Requests > r.Imported {
-		notes.WriteString("Savings are estimates, net of cache misses and within each model's window.\n")
+// note fills a count into a line, and is empty if the count is 0.
+func note(n int, noun, text string) string {
+	if n <= 0 {
+		return ""
 	}
-	note := func(n int, noun, text string) {
-		if n > 0 {
-			fmt.Fprintf(&notes, text+"\n", display.Plural(n, noun))
-		}
+	return fmt.Sprintf(text+"\n", display.Plural(n, noun))
+}
+
+func (r *report) notes() (text string) {
+	// Rows from before output was priced also took the client never to compact.
+	if r.Output.Tokens > 0 || r.Requests > r.Imported && r.UnpricedOutput() == 0 {
+		text = "Savings are estimates, net of cache misses, against a client that compacts by itself.\n"
 	}
-	note(r.Unreported, "request", "The provider reported no usage for %s, so what was sent is an estimate too.")
-	note(r.Unpriced, "request", "Dollars leave out %s to models with no known price.")
-	note(r.Imported, "request", "Figures for %s are cc-reducer-proxy's own estimates, which ignore the cache.")
+	return text +
+		note(r.UnpricedOutput(), "output token", "An older cliff recorded %s with no price. Its savings are estimates that ignore the client's own compactions.") +
+		note(r.Unreported, "request", "The provider reported no usage for %s, so what was sent is an estimate too, and the output is left out.") +
+		note(r.Unpriced, "request", "Dollars leave out %s to models with no known price. Shares include them, taking all models to cost the same.") +
+		note(r.Imported, "request", "Figures for %s are cc-reducer-proxy's own estimates, which ignore the cache.")
+}
+
+// skipped tells of the lines that no figure includes.
+func (r *report) skipped() (text string) {
 	if r.Damaged > 0 {
-		fmt.Fprintf(&notes, "Skipped %s; the first is %s\n", display.Plural(r.Damaged, "damaged line"), display.Inert(r.FirstDamage))
+		text = fmt.Sprintf("Skipped %s; the first is %s\n", display.Plural(r.Damaged, "damaged line"), display.Inert(r.FirstDamage))
 	}
-	note(r.Newer, "line", "Skipped %s in a newer format: upgrade cliff.")
-	return notes.String()
+	return text + note(r.Newer, "line", "Skipped %s in a newer format: upgrade cliff.")
 }

@@ -139,8 +139,15 @@ func describe(sessions []live.Session) string {
 	if sum.Usage.Prompt() > 0 {
 		parts = append(parts, "cache "+display.Percent(totals.Percent.CacheHit))
 	}
+	if totals.BillUSD > 0 {
+		parts = append(parts, "spent "+display.Price(&totals, totals.BillUSD))
+	}
 	if verb, amount, percent := display.Headline(totals); amount != (savings.Amount{}) {
-		parts = append(parts, verb+" ~"+display.Saving(amount, percent))
+		parts = append(parts, verb+" ~"+display.Saving(&totals, amount, percent))
+	}
+	// Subagents draw on the same subscription, and the first session has the latest word.
+	if quota := display.Quota(sessions[0].Quota, time.Now()); quota != "" {
+		parts = append(parts, quota)
 	}
 	// Being left alone is no news while the session fits.
 	usual := main.Outcome == fastproxy.Shadowed || main.Outcome == fastproxy.Untouched && main.Latest.Context <= main.Budget

@@ -89,6 +89,10 @@ func TestPrometheusScrapesTheProxy(t *testing.T) {
 	tm.work(agent{token: web, model: "claude-sonnet-5", threshold: "900k", turns: 200}) // overflows, and recovers
 	tm.work(agent{token: web, model: hostileModel, mode: "shadow", turns: 3})
 
+	tm.post(agent{token: web}, []byte(`{"model":"claude-opus-5","messages":[{"role":"user","content":""}]}`)) // the provider refuses it
+	tm.sent++
+	cliffbin.Eventually(t, "the refusal to be counted", func() bool { return tm.status(web).Totals.ProviderErrors == 1 })
+
 	_, exposition := tm.get(pages.MetricsPath, scraper)
 	tm.promtool(exposition, "check", "metrics")
 	cliffbin.Lacks(t, string(exposition), "owned")

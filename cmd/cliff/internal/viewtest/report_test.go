@@ -1,7 +1,13 @@
 package viewtest
 
 import (
+	"encoding/csv"
 	"fmt"
+	"math"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -23,12 +29,21 @@ func TestEveryViewHasTheSameFigures(t *testing.T) {
 	tm.work(agent{session: "long", turns: 70})
 	tm.work(agent{session: "trial", mode: "shadow", turns: 40})
 	live := tm.status("").Totals
-	if live.Saved.USD <= 0 || live.WouldSave.Tokens <= 0 {
+	if live.Saved.USD <= 0 || live.Output.USD <= 0 || live.WouldSave.Tokens <= 0 {
 		t.Fatalf("nothing to compare: %+v", live)
 	}
 	dollars := display.Dollars(live.Saved.USD)
-	cliffbin.Contains(t, tm.MustRun("watch"), dollars)
-	cliffbin.Contains(t, tm.MustRun("statusline"), dollars)
+	spent := display.Dollars(live.Sent.USD + live.Output.USD)
+	cliffbin.Contains(t, tm.MustRun("watch"), dollars, spent)
+	cliffbin.Contains(t, tm.MustRun("statusline"), dollars, spent)
+	_, exposition := tm.get(pages.MetricsPath, "")
+	var metered float64
+	for _, sample := range regexp.MustCompile(`(?m)^cliff_spent_dollars_total\S+ (\S+)$`).FindAllSubmatch(exposition, -1) {
+		metered += must(strconv.ParseFloat(string(sample[1]), 64))
+	}
+	if math.Abs(metered-live.BillUSD) > 1e-4 {
+		t.Errorf("the metrics come to $%v, and the bill is $%v", metered, live.BillUSD)
+	}
 
 	tm.restart(func() {})
 	if got := cliffbin.Decode[report](t, tm.MustRun("report", "all", "--json")).Totals; got != live {
@@ -38,7 +53,7 @@ func TestEveryViewHasTheSameFigures(t *testing.T) {
 	if got := cliffbin.Decode[pages.History](t, body).Users; len(got) != 1 || got[0].Totals != live {
 		t.Errorf("history after a restart: %+v\nstatus before it: %+v", got, live)
 	}
-	cliffbin.Contains(t, tm.MustRun("report", "week"), fmt.Sprint(tm.sent, " requests"), dollars, display.Exact(live.Saved.Chars), "compact", "Shadow would save")
+	cliffbin.Contains(t, tm.MustRun("report", "week"), fmt.Sprint(tm.sent, " requests"), dollars, spent, display.Exact(live.Saved.Chars), "compact", "Shadow would save")
 }
 
 func TestTheLedgerHoldsNoPromptAndNamesStayInert(t *testing.T) {
@@ -74,11 +89,79 @@ func TestReportSaysWhatIsWrong(t *testing.T) {
 	home := cliffbin.NewHome(t)
 	cliffbin.Contains(t, home.MustRun("report"), "Today: 0 requests")
 	for arg, cause := range map[string]string{
-		"month": "today, week and all", "--by=team": `"user","model","day"`, home.Dir: "is a directory",
+		"year": "today, week, month, all", "2027-02-30": "neither a day", "2027-02..2027-01": "ends before it starts", "--by=team": `"user","model","day"`, home.Dir: "is a directory",
 		home.Write("notes.txt", "not a ledger\n"): "line 1",
 	} {
 		if result := home.Run("report", arg); result.Code == 0 || !strings.Contains(result.Stderr, cause) {
 			t.Errorf("report %s: %+v", arg, result)
 		}
 	}
+}
+
+func ledgerRow(when, session string) string {
+	return fmt.Sprintf(`{"v":1,"ts":%q,"session":%q,"sent":{"cost":1,"usd":2},"output":{"usd":0.5},"saved":{"cost":-1,"usd":-0.5}}`+"\n", when, session)
+}
+
+func TestReportTakesMonthsAndRanges(t *testing.T) {
+	home := cliffbin.NewHome(t)
+	home.Env["TZ"] = "UTC"
+	home.Write(".local/state/cliff/ledger.jsonl", ledgerRow("2025-01-31T23:59:59Z", "a")+ledgerRow("2025-02-01T00:00:00Z", "a")+
+		ledgerRow("2025-02-28T23:59:59Z", "b")+ledgerRow("2025-03-01T00:00:00Z", "b")+ledgerRow(time.Now().Add(time.Minute).Format(time.RFC3339), "c"))
+	for period, want := range map[string]int{
+		"2025-02": 2, "2025-02-28": 1, "2025-01-31..2025-02-28": 3, "2025-02..2025-03": 3, "2025-03-01..": 2, "..2025-01": 1, "month": 1,
+	} {
+		if got := cliffbin.Decode[report](t, home.MustRun("report", period, "--json")).Requests; got != want {
+			t.Errorf("%s has %d requests, want %d", period, got, want)
+		}
+	}
+	groups := cliffbin.Decode[report](t, home.MustRun("report", "all", "--by=session", "--json")).Groups
+	if len(groups) != 3 || groups[1].Session != "b" || groups[1].BillUSD != 5 {
+		t.Errorf("by session: %+v", groups)
+	}
+}
+
+func TestNamesStayTextInCSV(t *testing.T) {
+	home := cliffbin.NewHome(t)
+	cells := map[string]string{
+		"=1+1": "'=1+1", "+a": "'+a", "-2+3": "'-2+3", "@SUM(A1)": "'@SUM(A1)", "\t=1": "'�=1", "7e57": "'7e57",
+		"a,\"b\"\n=c": `a,"b"�=c`, "4c1f0a52-7d0e": "4c1f0a52-7d0e", "日本": "日本",
+	}
+	var rows string
+	for name := range cells {
+		rows += ledgerRow("2025-02-01T00:00:00Z", name)
+	}
+	table := must(csv.NewReader(strings.NewReader(home.MustRun("report", home.Write("ledger", rows), "--by=session", "--csv"))).ReadAll())
+	saved := slices.Index(table[0], "saved_usd")
+	for name, cell := range cells {
+		if !slices.ContainsFunc(table[1:], func(row []string) bool { return row[0] == cell && row[saved] == "-0.5" }) {
+			t.Errorf("no row of %q has %q as %q", table, name, cell)
+		}
+	}
+}
+
+// The files in testdata/released are a ledger that version 5bc4a92 wrote, and its own report of that.
+func TestAReleasedLedgerKeepsItsFigures(t *testing.T) {
+	home := cliffbin.NewHome(t)
+	path := home.Write("ledger.jsonl", string(must(os.ReadFile("testdata/released/ledger.jsonl"))))
+	then := cliffbin.Decode[map[string]any](t, string(must(os.ReadFile("testdata/released/report.json"))))
+	now := cliffbin.Decode[map[string]any](t, home.MustRun("report", path, "--by=model", "--json"))
+	var compare func(key string, then, now any)
+	compare = func(key string, then, now any) {
+		switch then := then.(type) {
+		case map[string]any:
+			for name := range then {
+				compare(key+"."+name, then[name], now.(map[string]any)[name])
+			}
+		case []any:
+			for i := range then {
+				compare(fmt.Sprint(key, ".", i), then[i], now.([]any)[i])
+			}
+		default:
+			if then != now {
+				t.Errorf("%s was %v, and is %v", key, then, now)
+			}
+		}
+	}
+	compare("report", then, now)
+	cliffbin.Contains(t, home.MustRun("report", path), "Input bill", "An older cliff recorded")
 }

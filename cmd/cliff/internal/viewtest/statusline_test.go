@@ -29,7 +29,7 @@ func TestStatuslineShowsItsOwnSession(t *testing.T) {
 	tm.work(agent{session: "another", turns: 3})
 
 	line := statusline(t, tm.Home, `{"session_id":"mine"}`)
-	if !regexp.MustCompile(`^cliff ` + size + `/40k · \d+ cuts · cache \d+% · saved ~\$[\d.]+ \(\d+%\)\n$`).MatchString(line) {
+	if !regexp.MustCompile(`^cliff ` + size + `/40k · \d+ cuts · cache \d+% · spent \$[\d.]+ · saved ~\$[\d.]+ \(\d+%\)\n$`).MatchString(line) {
 		t.Errorf("got %q, with a main thread of %s", line, size)
 	}
 	if got, want := statusline(t, tm.Home, `{"session_id":"mine"}`, "--chain", "cat; echo; echo second; exit 3"),

@@ -48,7 +48,9 @@ func (v *view) columns(width int) (left, right []column) {
 		right = append(right,
 			figure("~DIRECT", 8, func(s *live.Session) string { return display.Count(s.Latest.Direct) }),
 			figure("REQS", 6, func(s *live.Session) string { return display.Count(s.Requests) }),
-			figure("CUTS", 5, func(s *live.Session) string { return display.Count(s.Trims + s.Compactions) }))
+			figure("CUTS", 5, func(s *live.Session) string { return display.Count(s.Trims + s.Compactions) }),
+			figure("ERRS", 4, func(s *live.Session) string { return display.Count(s.ProviderErrors) }),
+			figure("SPENT", 8, spent))
 	}
 	right = append(right,
 		figure("CACHE", 5, func(s *live.Session) string { return cacheHits(s.Totals) }),
@@ -109,7 +111,17 @@ func saved(s *live.Session) span {
 	if s.Shadowed() {
 		return span{"would " + display.Percent(s.Percent.WouldSave), display.Dim}
 	}
-	return span{display.Saving(s.Saved, s.Percent.Bill), tone(s.Saved.Cost)}
+	if s.Unpriced > 0 { // the column has no room to say what dollars would leave out
+		return span{display.Percent(s.Percent.Bill), tone(s.Percent.Bill)}
+	}
+	return span{display.Saving(&s.Totals, s.Saved, s.Percent.Bill), tone(s.Percent.Bill)}
+}
+
+func spent(s *live.Session) string {
+	if s.Unpriced > 0 {
+		return "unpriced"
+	}
+	return display.Dollars(s.BillUSD)
 }
 
 func age(d time.Duration) string {

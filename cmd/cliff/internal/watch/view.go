@@ -63,7 +63,7 @@ func (v *view) lines(width, height int) []string {
 }
 
 func (v *view) body(width, sessionRows, feedRows int) []string {
-	lines := []string{v.line(width, v.title()...), v.line(width, v.totalsLine()...), ""}
+	lines := []string{v.line(width, v.title()...), v.line(width, v.totalsLine()...), v.line(width, v.healthLine()...)}
 	if v.problem != nil {
 		lines[2] = v.line(width, span{v.problem.Error(), display.Red})
 	}
@@ -105,14 +105,33 @@ func (v *view) title() []span {
 }
 
 func (v *view) totalsLine() []span {
+	t := &v.totals
 	verb, amount, percent := display.Headline(v.totals)
 	return []span{
-		{fmt.Sprintf("%s  %s sent  cache %s  ", display.Plural(v.totals.Requests, "request"), display.Count(v.totals.Sent.Tokens), cacheHits(v.totals)), display.Plain},
-		{fmt.Sprintf("%s ~%s tokens, %s", verb, display.Count(amount.Tokens), display.Saving(amount, percent)), tone(amount.Cost)},
+		{fmt.Sprintf("%s  cache %s  spent %s  ", display.Plural(t.Requests, "request"), cacheHits(v.totals), display.Price(t, t.BillUSD)), display.Plain},
+		{fmt.Sprintf("%s ~%s", verb, display.Saving(t, amount, percent)), tone(percent)},
+		{fmt.Sprintf("  %s tokens sent, ~%s fewer", display.Count(t.Sent.Tokens), display.Count(amount.Tokens)), display.Dim},
 	}
 }
 
-func tone(saved int) display.Style {
+// healthLine counts the provider's errors, and gives the quota of the latest session that has one.
+func (v *view) healthLine() (spans []span) {
+	if failed := v.totals.ProviderErrors; failed > 0 {
+		spans = append(spans, span{display.Plural(failed, "provider error") + "  ", display.Red})
+	}
+	var latest live.Session
+	for _, s := range v.sessions {
+		if s.Quota != nil && s.Seen.After(latest.Seen) {
+			latest = s
+		}
+	}
+	if quota := display.Quota(latest.Quota, v.now); quota != "" {
+		spans = append(spans, span{quota, display.Plain}, span{"  " + strings.TrimSpace(latest.User+" "+latest.Model), display.Dim})
+	}
+	return spans
+}
+
+func tone[N int | float64](saved N) display.Style {
 	switch {
 	case saved > 0:
 		return display.Green

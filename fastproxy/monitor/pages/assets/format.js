@@ -39,12 +39,18 @@ export function headline(totals) {
     : { shadow, amount: totals.saved, share: totals.percent.bill };
 }
 
-export const priced = (amount) => amount.usd !== 0 || amount.cost === 0;
+export const priced = (totals) => !totals.unpriced || totals.bill_usd > 0;
+
+// Dollars say so where they leave out models with no known price.
+export function price(totals, usd) {
+  if (!priced(totals)) return 'no price';
+  return dollars(usd) + (totals.unpriced ? ' + unpriced' : '');
+}
 
 export function saving(totals) {
   const { shadow, amount, share } = headline(totals);
-  const text = priced(amount) ? `${dollars(amount.usd)} (${percent(share)})` : percent(share);
-  return { text: shadow ? `would save ${text}` : text, tone: shadow ? 'muted' : tone(amount.cost) };
+  const text = priced(totals) ? `${price(totals, amount.usd)} (${percent(share)})` : percent(share);
+  return { text: shadow ? `would save ${text}` : text, tone: shadow ? 'muted' : tone(share) };
 }
 
 const reported = ({ usage }) => usage.input + usage.cache_read + usage.cache_write > 0;

@@ -12,7 +12,7 @@ export function render({ dates, days, users }) {
   // Where only shadow mode ran, its figures are drawn under their own name.
   const shadow = users.every((u) => format.isZero(u.saved)) && users.some((u) => !format.isZero(u.would_save));
   const amount = (group) => (shadow ? group.would_save : group.saved);
-  const unit = users.some((u) => amount(u).usd !== 0) ? 'usd' : 'tokens';
+  const unit = users.every((u) => !u.unpriced) && users.some((u) => amount(u).usd !== 0) ? 'usd' : 'tokens';
   const ranked = users.toSorted((a, b) => amount(b)[unit] - amount(a)[unit]);
   const rank = new Map(ranked.map((u, i) => [u.user, i]));
   const colour = (group) => `user-${Math.min(rank.get(group.user), colours - 1)}`;

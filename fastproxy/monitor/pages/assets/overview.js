@@ -23,15 +23,20 @@ export function renderTotals(t) {
   const { shadow, amount, share } = format.headline(t);
   const verb = shadow ? 'Would save' : 'Saved';
   const tiles = [
-    format.priced(amount)
-      ? tile(`${verb}, estimated`, format.dollars(amount.usd), `${format.percent(share)} of the input bill`, format.tone(amount.cost))
-      : tile(`${verb}, estimated`, format.percent(share), 'of the input bill; price unknown', format.tone(amount.cost)),
+    tile('Spent', format.priced(t) ? format.dollars(t.bill_usd) : 'no price',
+      t.unpriced ? `without ${format.plural(t.unpriced, 'unpriced request')}` : `${format.dollars(t.output.usd)} of it on output`),
+    t.unpriced
+      ? tile(`${verb}, estimated`, format.percent(share), `of the bill; ${format.price(t, amount.usd)}`, format.tone(share))
+      : tile(`${verb}, estimated`, format.dollars(amount.usd), `${format.percent(share)} of the bill`, format.tone(share)),
     tile(`Tokens ${shadow ? 'it would save' : 'saved'}, estimated`, format.count(amount.tokens), `beside ${format.count(t.sent.tokens)} sent`),
     tile('Cache hits', format.cacheHits(t), `${format.count(t.usage.cache_read)} tokens read`),
     tile('Requests since start', format.exact(t.requests), `${format.count(t.usage.output)} tokens of output`),
   ];
   if (!shadow && !format.isZero(t.would_save)) {
-    tiles.push(tile('Shadow mode would save', format.dollars(t.would_save.usd), `${format.count(t.would_save.tokens)} tokens, estimated`));
+    tiles.push(tile('Shadow mode would save', format.price(t, t.would_save.usd), `${format.count(t.would_save.tokens)} tokens, estimated`));
+  }
+  if (t.provider_errors) {
+    tiles.push(tile('Provider errors', format.exact(t.provider_errors), 'cliff report has the causes', 'loss'));
   }
   byId('tiles').hidden = t.requests === 0;
   byId('tiles').replaceChildren(...tiles);

@@ -103,7 +103,8 @@ function renderDetail(s) {
   byId('detail-name').textContent = title(s);
   byId('detail-about').textContent = [
     format.name(s.user), format.name(s.model), format.plural(s.requests, 'request'),
-    format.plural(s.compactions, 'compaction'), format.plural(s.trims, 'trim'), s.reason,
+    format.plural(s.compactions, 'compaction'), format.plural(s.trims, 'trim'), `spent ${format.price(s, s.bill_usd)}`,
+    s.provider_errors && format.plural(s.provider_errors, 'provider error'), s.reason,
   ].filter(Boolean).join(' · ');
   byId('key-direct').textContent = `tokens ${names.direct}`;
   byId('key-context').textContent = `tokens ${names.context}`;

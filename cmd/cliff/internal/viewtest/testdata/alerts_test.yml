@@ -23,10 +23,12 @@ tests:
       - {series: 'cliff_input_dollars_total{instance="good"}', values: 0+5x90}
       - {series: 'cliff_extra_dollars_total{instance="good"}', values: 0+2x90}
       - {series: 'cliff_saved_dollars_total{instance="good"}', values: 0+4x90}
+      - {series: 'cliff_provider_errors_total{instance="bad",upstream="openai",error="429"}', values: 0+4x90}
+      - {series: 'cliff_provider_errors_total{instance="good",upstream="openai",error="529"}', values: 0+1x90}
       - {series: 'cliff_ledger_failing{instance="bad"}', values: 1x90}
       - {series: 'cliff_ledger_failing{instance="good"}', values: 0x90}
     promql_expr_test:
       - expr: count by (instance) (ALERTS{alertstate="firing"})
         eval_time: 80m
         exp_samples:
-          - {labels: '{instance="bad"}', value: 7}
+          - {labels: '{instance="bad"}', value: 8}

@@ -68,7 +68,7 @@ func (f *fold) compactionDue() bool {
 	// The task will probably pass the limit, and a compaction now costs no open reasoning.
 	r := f.room()
 	usualTask := (f.originalTokens - r.fixed) / f.prompts
-	return f.tokens+min(2*usualTask, r.space()/3) > r.limit && !f.waitsForWindow()
+	return f.tokens+min(2*usualTask, r.space()/3) > r.limit && f.affords(f.compactionPrice(r.target), maxBillPercent) && !f.waitsForWindow()
 }
 
 // waitsForWindow reports whether to put a compaction off. Where the head takes most

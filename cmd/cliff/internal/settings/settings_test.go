@@ -59,7 +59,7 @@ func TestEveryFieldOfTheFoldHasAFlag(t *testing.T) {
 		t.Errorf("got %+v, want %+v", have, want)
 	}
 	for field, value := range reflect.ValueOf(want).Fields() {
-		if onlyInTheFile := field.Name == "ToolKinds"; value.IsZero() && !onlyInTheFile {
+		if setElsewhere := field.Name == "ToolKinds" || field.Name == "Strict"; value.IsZero() && !setElsewhere {
 			t.Errorf("no flag sets %s", field.Name)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,11 +15,7 @@ import (
 	"cliffproxy/fastproxy/dump"
 )
 
-var (
-	plainEndings  = []string{".jsonl", ".ndjson", ".json"}
-	packedEndings = []string{".zst", ".gz"}
-	codexFolders  = []string{"sessions", "archived_sessions"}
-)
+var codexFolders = []string{"sessions", "archived_sessions"}
 
 // Folders returns where the three agents keep their logs, by their own variables and settings.
 func Folders(home string, getenv func(string) string) []string {
@@ -108,18 +105,18 @@ func (f *finder) enter(dir string) {
 	}
 }
 
-// ending returns a file's ending in lower case, without that of its compression.
-func ending(path string) string {
-	path = strings.ToLower(path)
-	if ext := filepath.Ext(path); slices.Contains(packedEndings, ext) {
-		path = strings.TrimSuffix(path, ext)
-	}
-	return filepath.Ext(path)
-}
+// logEndings matches the endings of a file that Find looks for, and of its compression.
+var logEndings = regexp.MustCompile(`(?i)(\.jsonl|\.ndjson|\.json)?(\.zst|\.gz)?$`)
+
+// ending returns a log's ending in lower case, without that of its compression. Other files have none.
+func ending(path string) string { return strings.ToLower(logEndings.FindStringSubmatch(path)[1]) }
+
+// stem is a file's name without those endings.
+func stem(path string) string { return logEndings.ReplaceAllString(filepath.Base(path), "") }
 
 func isLogName(path string) bool {
 	name := stem(path)
-	return slices.Contains(plainEndings, ending(path)) && !strings.HasSuffix(name, ".meta") && name != "sessions-index"
+	return ending(path) != "" && !strings.HasSuffix(name, ".meta") && name != "sessions-index"
 }
 
 const debugRank = math.MinInt64

@@ -7,8 +7,7 @@ import (
 	"encoding/json"
 	"io"
 	"os"
-	"path/filepath"
-	"strings"
+	"slices"
 	"time"
 
 	"cliffproxy/bench/session"
@@ -42,13 +41,7 @@ type Log struct {
 
 // Model is the model of the log's longest part.
 func (l *Log) Model() string {
-	longest := l.Parts[0]
-	for _, p := range l.Parts {
-		if p.Turns() > longest.Turns() {
-			longest = p
-		}
-	}
-	return longest.Model()
+	return slices.MaxFunc(l.Parts, func(a, b *Part) int { return a.Turns() - b.Turns() }).Model()
 }
 
 // Turns is how many requests of the log count.
@@ -145,19 +138,6 @@ func (r *Reader) formatOf(rec record, at *place) format {
 		return &piLog{place: at}
 	}
 	return nil
-}
-
-// stem is a file's name without the endings that Find looks for.
-func stem(path string) string {
-	name := filepath.Base(path)
-	for _, endings := range [][]string{packedEndings, plainEndings} {
-		for _, ending := range endings {
-			if n := len(name) - len(ending); n > 0 && strings.EqualFold(name[n:], ending) {
-				name = name[:n]
-			}
-		}
-	}
-	return name
 }
 
 // votes counts the turns that each model answered.

@@ -3,7 +3,6 @@ package provider
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"net/http"
 	"unicode/utf8"
 
@@ -46,7 +45,7 @@ func newAnswer(q *Request, reply Reply) *answer {
 	}
 	a.usage.Output = blockTokens + round(float64(length)/DefaultBytesPerToken)
 	if reply.Thinking != "" {
-		a.signature = q.signer.sign(reply.Thinking, 0)
+		a.signature = q.seal.sign(reply.Thinking, 0)
 	}
 	return a
 }
@@ -70,7 +69,7 @@ func (a *answer) write(w http.ResponseWriter) {
 
 // id is the same for equal prompts, and differs along a conversation.
 func (a *answer) id(prefix string, n int) string {
-	return fmt.Sprintf("%s_%016x%02d", prefix, a.request.signer.next.Conversation, n)
+	return fmt.Sprintf("%s_%016x%02d", prefix, a.request.seal.Conversation, n)
 }
 
 func (a *answer) callID(prefix string, n int) string {
@@ -121,19 +120,16 @@ func (e *events) data(format string, args ...any) {
 	e.sent++
 }
 
-// deltas yields text in the pieces that a stream carries, each as a JSON string.
-func deltas(text string) iter.Seq[[]byte] {
+// deltas cuts text into the pieces that a stream carries, each as a JSON string.
+func deltas(text string) (pieces [][]byte) {
 	size := max(48, len(text)/32)
-	return func(yield func([]byte) bool) {
-		for text != "" {
-			n := min(size, len(text))
-			for n < len(text) && !utf8.RuneStart(text[n]) {
-				n++
-			}
-			if !yield(quote(text[:n])) {
-				return
-			}
-			text = text[n:]
+	for text != "" {
+		n := min(size, len(text))
+		for n < len(text) && !utf8.RuneStart(text[n]) {
+			n++
 		}
+		pieces = append(pieces, quote(text[:n]))
+		text = text[n:]
 	}
+	return pieces
 }

@@ -50,7 +50,7 @@ func (a *answer) streamMessage(e *events) {
 	index := 0
 	block := func(start, deltaType, key, text string) {
 		e.send("content_block_start", `"index":%d,"content_block":%s`, index, start)
-		for delta := range deltas(text) {
+		for _, delta := range deltas(text) {
 			e.send("content_block_delta", `"index":%d,"delta":{"type":%q,%q:%s}`, index, deltaType, key, delta)
 		}
 		if key == "thinking" {

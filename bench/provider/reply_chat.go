@@ -58,16 +58,16 @@ func (a *answer) streamCompletion(e *events) {
 	if a.Thinking != "" && a.request.bound {
 		delta(reasoningDetails, quote(a.Thinking), a.signature)
 	} else {
-		for piece := range deltas(a.Thinking) {
+		for _, piece := range deltas(a.Thinking) {
 			delta(`"reasoning_content":%s`, piece)
 		}
 	}
-	for piece := range deltas(a.Text) {
+	for _, piece := range deltas(a.Text) {
 		delta(`"content":%s`, piece)
 	}
 	for n, call := range a.Calls {
 		delta(`"tool_calls":[`+toolCall+`]`, fmt.Sprintf(`"index":%d,`, n), a.callID("call", n), quote(call.Name), `""`)
-		for piece := range deltas(call.arguments()) {
+		for _, piece := range deltas(call.arguments()) {
 			delta(`"tool_calls":[{"index":%d,"function":{"arguments":%s}}]`, n, piece)
 		}
 	}

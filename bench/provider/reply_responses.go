@@ -116,7 +116,7 @@ func (a *answer) streamResponse(e *events) {
 		if it.part != "" {
 			e.send("response."+it.partEvent+".added", `%s,"part":`+it.part, place, `""`)
 		}
-		for delta := range deltas(it.text) {
+		for _, delta := range deltas(it.text) {
 			e.send("response."+it.textEvent+".delta", `%s,"delta":%s`, place, delta)
 		}
 		if it.textEvent != "" {

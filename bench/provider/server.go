@@ -3,15 +3,14 @@ package provider
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"github.com/valyala/fasthttp"
 
 	"cliffproxy/bench/wire"
 	"cliffproxy/codec"
@@ -48,8 +47,8 @@ type Request struct {
 	Violations []Violation
 	Bill       Bill
 
-	signer *signer
-	bound  bool
+	seal  *seal
+	bound bool
 }
 
 // Server is a provider that listens on loopback.
@@ -93,7 +92,7 @@ func (p *Provider) Refusals() []Violation {
 }
 
 func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if !served(r.URL.Path) {
+	if !slices.Contains(paths, r.URL.Path) {
 		writeJSON(w, http.StatusNotFound, noSuchPath)
 		return
 	}
@@ -128,16 +127,12 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 const noSuchPath = `{"type":"error","error":{"type":"not_found_error","message":"no such path"}}`
 
-// served reports whether Anthropic, OpenAI or ChatGPT has a path. None of them
-// takes a path with its /v1 missing or doubled, or with another prefix.
-func served(path string) bool {
-	switch path {
-	case "/api/hello", "/v1/models", "/v1/messages", "/v1/messages/count_tokens", "/v1/chat/completions",
-		"/v1/responses", "/v1/responses/input_tokens", "/v1/responses/compact",
-		"/backend-api/codex/models", "/backend-api/codex/responses", "/backend-api/codex/responses/compact":
-		return true
-	}
-	return false
+// paths holds what Anthropic, OpenAI and ChatGPT serve. None of them takes a path
+// with its /v1 missing or doubled, or with another prefix.
+var paths = []string{
+	"/api/hello", "/v1/models", "/v1/messages", "/v1/messages/count_tokens", "/v1/chat/completions",
+	"/v1/responses", "/v1/responses/input_tokens", "/v1/responses/compact",
+	"/backend-api/codex/models", "/backend-api/codex/responses", "/backend-api/codex/responses/compact",
 }
 
 // memoBytes bounds what a long-lived provider remembers.
@@ -175,34 +170,26 @@ func (p *Provider) admit(d *codec.Dialect, q *Request, err error) {
 		q.Bill = Bill{Dialect: d, Tokens: p.judge.Tokens()}
 	default:
 		q.Bill = p.judge.Bill()
-		q.signer = p.judge.signer()
+		q.seal = p.judge.nextSeal()
 		q.bound = p.judge.bound()
 	}
 }
 
 func readBody(r *http.Request) ([]byte, error) {
-	var body io.Reader = r.Body
-	switch encoding := r.Header.Get("Content-Encoding"); encoding {
-	case "", "identity":
-	case "gzip":
-		decoded, err := gzip.NewReader(body)
-		if err != nil {
-			return nil, err
-		}
-		body = decoded
-	case "zstd":
-		decoded, err := zstd.NewReader(body, zstd.WithDecoderConcurrency(1))
-		if err != nil {
-			return nil, err
-		}
-		defer decoded.Close()
-		body = decoded
-	default:
-		return nil, fmt.Errorf("unsupported Content-Encoding %q", encoding)
-	}
 	buffer := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), defaultMaxBytes)+bytes.MinRead))
-	_, err := buffer.ReadFrom(body)
-	return buffer.Bytes(), err
+	if _, err := buffer.ReadFrom(r.Body); err != nil {
+		return nil, err
+	}
+	encoding := r.Header.Get("Content-Encoding")
+	switch encoding {
+	case "", "identity":
+		return buffer.Bytes(), nil
+	case "gzip":
+		return fasthttp.AppendGunzipBytes(nil, buffer.Bytes())
+	case "zstd":
+		return zstd.DecodeTo(nil, buffer.Bytes())
+	}
+	return nil, fmt.Errorf("unsupported Content-Encoding %q", encoding)
 }
 
 // serveOther answers what clients ask besides: a greeting, a list of models, a WebSocket.

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/zeebo/xxh3"
 
@@ -16,14 +15,12 @@ import (
 	"cliffproxy/codec"
 )
 
-var claudeName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(fable|mythos|opus|sonnet|haiku)-(\d\d?)(?:[-.](\d\d?))?\b`)
-})
+var claudeName = regexp.MustCompile(`(fable|mythos|opus|sonnet|haiku)-(\d\d?)(?:[-.](\d\d?))?\b`)
 
 // Binds reports whether a model checks that its thinking comes back in the
 // conversation that it was made in.
 func Binds(model string) bool {
-	match := claudeName().FindStringSubmatch(strings.ToLower(model))
+	match := claudeName.FindStringSubmatch(strings.ToLower(model))
 	if match == nil {
 		return false
 	}
@@ -54,12 +51,16 @@ const signaturePrefix = "StandIn0"
 
 const sealChars = 44
 
-// signature encodes the seal, padded to the given length like a real one.
-func (s seal) signature(length int) string {
+// sign encodes the seal for a text, padded to the given length like a real
+// signature, and moves on to the next block.
+func (s *seal) sign(text string, length int) string {
+	s.Text = xxh3.HashString(text)
 	raw, _ := binary.Append(nil, binary.BigEndian, s) // a struct of fixed size
 	encoded := base64.StdEncoding.EncodeToString(append(raw, 0))
 	padding := max(length-len(signaturePrefix)-sealChars, 0)
-	return signaturePrefix + encoded + strings.Repeat(encoded, padding/sealChars+1)[:padding]
+	signature := signaturePrefix + encoded + strings.Repeat(encoded, padding/sealChars+1)[:padding]
+	s.pass(signature)
+	return signature
 }
 
 func readSeal(signature string) (s seal, ours bool) {
@@ -101,11 +102,9 @@ func (c *checker) signatures(p *prompt) {
 	}
 }
 
-// signer issues the signatures for one reply.
-type signer struct{ next seal }
-
-func (j *Judge) signer() *signer {
-	next := seal{Conversation: j.prompt.end().bound}
+// nextSeal is the place of the first thinking block in the reply.
+func (j *Judge) nextSeal() *seal {
+	next := &seal{Conversation: j.prompt.end().bound}
 	for _, m := range j.request.Messages {
 		for n := range m.Blocks {
 			if b := &m.Blocks[n]; b.Kind == wire.Thinking {
@@ -113,14 +112,7 @@ func (j *Judge) signer() *signer {
 			}
 		}
 	}
-	return &signer{next}
-}
-
-func (s *signer) sign(text string, length int) string {
-	s.next.Text = xxh3.HashString(text)
-	signature := s.next.signature(length)
-	s.next.pass(signature)
-	return signature
+	return next
 }
 
 // Sign returns an assistant message as the answer to the request just read:
@@ -145,13 +137,13 @@ func (j *Judge) Sign(message json.RawMessage) json.RawMessage {
 	if !slices.ContainsFunc(blocks, isThinking) {
 		blocks = slices.Insert(blocks, 0, wire.Spell("type", thinkingType, textKey, "Working out the next step."))
 	}
-	s := j.signer()
+	s := j.nextSeal()
 	for i, block := range blocks {
 		b, _ := wire.Fields(block)
 		if !isThinking(block) {
 			// Redacted thinking keeps its data, and its place in the row.
 			if wire.String(b, "type") == "redacted_thinking" {
-				s.next.pass(wire.String(b, "data"))
+				s.pass(wire.String(b, "data"))
 			}
 			continue
 		}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -93,41 +94,31 @@ func (s *Session) isAnthropic() bool {
 	return strings.HasPrefix(s.Model(), "claude")
 }
 
-// Load reads a request body from a .json or .json.zst file.
-func Load(path string) (*Session, error) {
-	body, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	name := filepath.Base(path)
-	if hasSuffix(name, ".zst") {
-		name = strings.TrimSuffix(name, filepath.Ext(name))
-		body, err = zstd.DecodeTo(nil, body)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	s, err := Parse(strings.TrimSuffix(name, filepath.Ext(name)), body)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return s, nil
-}
+// bodyFile matches the name of a file that holds a request body.
+var bodyFile = regexp.MustCompile(`(?i)^(.*)\.json(\.zst)?$`)
 
 // LoadDir loads every .json and .json.zst file in a folder, by order of name.
-func LoadDir(dir string) ([]*Session, error) {
+func LoadDir(dir string) (sessions []*Session, err error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
 	}
-	var sessions []*Session
 	for _, entry := range entries {
-		if !hasSuffix(entry.Name(), ".json") && !hasSuffix(entry.Name(), ".json.zst") {
+		match := bodyFile.FindStringSubmatch(entry.Name())
+		if match == nil {
 			continue
 		}
-		s, err := Load(filepath.Join(dir, entry.Name()))
+		path := filepath.Join(dir, entry.Name())
+		body, err := os.ReadFile(path)
+		if err == nil && match[2] != "" {
+			body, err = zstd.DecodeTo(nil, body)
+		}
+		var s *Session
+		if err == nil {
+			s, err = Parse(match[1], body)
+		}
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		sessions = append(sessions, s)
 	}
@@ -136,5 +127,3 @@ func LoadDir(dir string) ([]*Session, error) {
 	}
 	return sessions, nil
 }
-
-func hasSuffix(name, suffix string) bool { return strings.HasSuffix(strings.ToLower(name), suffix) }

@@ -93,7 +93,7 @@ func TestLoadNamesTheFileAndTheCause(t *testing.T) {
 		`{"messages":[{"ro`: "invalid JSON",
 		`{"input":"hello"}`: "not a request body",
 	} {
-		_, err := session.Load(write(t, t.TempDir(), "bad.json", []byte(content)))
+		_, err := session.LoadDir(filepath.Dir(write(t, t.TempDir(), "bad.json", []byte(content))))
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "bad.json") {
 			t.Errorf("%q: got %v, want %q", content, err, want)
 		}

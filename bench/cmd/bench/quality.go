@@ -95,6 +95,15 @@ func inParallel[T any](items []T, work func(int, T) error) error {
 	return group.Wait()
 }
 
+// replay gives each run a fold of its own, so that no other session's pins can reach it.
+func replay(replayer *measure.Replayer, settings summarize.Settings, o measure.Options) (measure.Result, error) {
+	fold, err := measure.NewFold(settings, o)
+	if err != nil {
+		return measure.Result{}, err
+	}
+	return replayer.Replay(fold, o)
+}
+
 // replayAll returns, for each setup, the result of each session.
 func replayAll(sessions []*session.Session, setups []setup) (map[setup][]measure.Result, error) {
 	results := map[setup][]measure.Result{}
@@ -104,14 +113,11 @@ func replayAll(sessions []*session.Session, setups []setup) (map[setup][]measure
 	return results, inParallel(sessions, func(i int, played *session.Session) error {
 		replayer := measure.NewReplayer(played)
 		for _, s := range setups {
-			o := measure.Options{Bound: s.bound, ReadPrice: s.readPrice}
-			fold, err := measure.NewFold(s.settings(), o)
+			result, err := replay(replayer, s.settings(), measure.Options{Bound: s.bound, ReadPrice: s.readPrice})
 			if err != nil {
 				return err
 			}
-			if results[s][i], err = replayer.Replay(fold, o); err != nil {
-				return err
-			}
+			results[s][i] = result
 		}
 		return nil
 	})

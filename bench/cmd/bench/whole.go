@@ -71,23 +71,13 @@ func readStretches(dir string) (stretches []*stretch, err error) {
 	return stretches, nil
 }
 
-// replay gives the stretch a fold of its own each time, so that no other
-// session's pins can reach it.
-func (s *stretch) replay() error {
-	replay := func(replayer *measure.Replayer, o measure.Options) (measure.Result, error) {
-		fold, err := measure.NewFold(summarize.Defaults(), o)
-		if err != nil {
-			return measure.Result{}, err
-		}
-		return replayer.Replay(fold, o)
-	}
+func (s *stretch) replay() (err error) {
 	replayer := measure.NewReplayer(s.Session)
-	var err error
-	s.recorded, err = replay(replayer, measure.Options{Whole: true, From: s.First})
+	s.recorded, err = replay(replayer, summarize.Defaults(), measure.Options{Whole: true, From: s.First})
 	if err != nil || s.source != logs.Claude {
 		return err
 	}
-	s.newest, err = replay(replayer, measure.Options{Whole: true, From: s.First, Model: newestModel, ReadPrice: newestReadPrice, Bound: true})
+	s.newest, err = replay(replayer, summarize.Defaults(), measure.Options{Whole: true, From: s.First, Model: newestModel, ReadPrice: newestReadPrice, Bound: true})
 	return err
 }
 

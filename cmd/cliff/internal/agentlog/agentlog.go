@@ -43,17 +43,7 @@ func All(home string) iter.Seq[*logs.Log] {
 	// Agents log the real path. Where that is unknown, only the order suffers.
 	here, _ := os.Getwd()
 	here, _ = filepath.EvalSymlinks(here)
-	return func(yield func(*logs.Log) bool) {
-		reader := logs.Reader{Files: files}
-		for file := range hereFirst(files, here) {
-			found, _ := reader.Read(file.Path)
-			for _, log := range found {
-				if !yield(log) {
-					return
-				}
-			}
-		}
-	}
+	return sessions(files, hereFirst(files, here))
 }
 
 func hereFirst(files []logs.File, here string) iter.Seq[logs.File] {
@@ -102,8 +92,8 @@ func latestHere(files []logs.File) (*logs.Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	for log := range mainSessions(files) {
-		if project, err := os.Stat(log.Project); err == nil && os.SameFile(project, here) {
+	for log := range sessions(files, slices.Values(files)) {
+		if project, err := os.Stat(log.Project); err == nil && os.SameFile(project, here) && !log.Subagent {
 			return log, nil
 		}
 	}
@@ -118,9 +108,9 @@ func withID(prefix string, files []logs.File) (*logs.Log, error) {
 		return !strings.Contains(strings.ToLower(filepath.Base(f.Path)), prefix)
 	})
 	var match *logs.Log
-	for log := range mainSessions(files) {
+	for log := range sessions(files, slices.Values(files)) {
 		switch {
-		case !strings.HasPrefix(strings.ToLower(log.ID), prefix):
+		case log.Subagent, !strings.HasPrefix(strings.ToLower(log.ID), prefix):
 		case match == nil:
 			match = log
 		case match.ID != log.ID:
@@ -133,14 +123,14 @@ func withID(prefix string, files []logs.File) (*logs.Log, error) {
 	return match, nil
 }
 
-// mainSessions reads the files in order, and leaves out subagents.
-func mainSessions(files []logs.File) iter.Seq[*logs.Log] {
+// sessions reads the files in the given order, each only when it is reached.
+func sessions(files []logs.File, order iter.Seq[logs.File]) iter.Seq[*logs.Log] {
 	return func(yield func(*logs.Log) bool) {
 		reader := logs.Reader{Files: files}
-		for _, file := range files {
+		for file := range order {
 			found, _ := reader.Read(file.Path)
 			for _, log := range found {
-				if !log.Subagent && !yield(log) {
+				if !yield(log) {
 					return
 				}
 			}

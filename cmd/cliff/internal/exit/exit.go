@@ -2,6 +2,7 @@
 package exit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -11,21 +12,12 @@ import (
 const Usage = 2
 
 type coded struct {
-	code  int
-	cause error
+	error
+	code int
 }
 
 // With returns an error that ends the program with code. A nil cause prints nothing.
-func With(code int, cause error) error { return coded{code, cause} }
-
-func (c coded) Error() string {
-	if c.cause == nil {
-		return ""
-	}
-	return c.cause.Error()
-}
-
-func (c coded) Unwrap() error { return c.cause }
+func With(code int, cause error) error { return coded{cmp.Or(cause, errors.New("")), code} }
 
 // Report prints a command's error and returns its exit code.
 func Report(err error) int {

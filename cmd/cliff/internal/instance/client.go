@@ -15,9 +15,6 @@ import (
 	"cliffproxy/fastproxy"
 )
 
-// ErrNotRunning says that an instance has no live proxy.
-var ErrNotRunning = errors.New("no proxy is running")
-
 // Port is a TCP port.
 type Port uint16
 
@@ -49,7 +46,7 @@ func (t Target) Find(i *Instance) (*Client, error) {
 	if address := t.Address(); address != "" {
 		return &Client{URL: address, Token: t.Token}, nil
 	}
-	return nil, fmt.Errorf("%w: start one with `%s` or `%s`", ErrNotRunning, i.Command("enable"), i.Command("serve"))
+	return nil, fmt.Errorf("no proxy is running: start one with `%s` or `%s`", i.Command("enable"), i.Command("serve"))
 }
 
 // Address is the URL that the flags name, if they name one.

@@ -3,6 +3,7 @@
 package instance
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/user"
@@ -45,12 +46,7 @@ func Named(name string) (*Instance, error) {
 var validName = regexp.MustCompile(`^(\w[\w-]{0,63})?$`)
 
 // Label is the name to show.
-func (i *Instance) Label() string {
-	if i.Name == "" {
-		return defaultName
-	}
-	return i.Name
-}
+func (i *Instance) Label() string { return cmp.Or(i.Name, defaultName) }
 
 // Command spells a cliff command for this instance, for use in advice.
 func (i *Instance) Command(words string) string {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
@@ -94,8 +95,8 @@ func (i *Instance) Announce(r Running) (withdraw func(), err error) {
 // hand, then the private ones, each newest first.
 func (i *Instance) Proxies() []Running {
 	var live []Running
-	for _, path := range i.notes() {
-		if r, ok := readNote(path); ok {
+	for _, name := range i.notes() {
+		if r, ok := i.readNote(name); ok {
 			live = append(live, r)
 		}
 	}
@@ -128,26 +129,20 @@ func (i *Instance) Service() *Running {
 
 // Sweep removes the notes of proxies that died.
 func (i *Instance) Sweep() {
-	for _, path := range i.notes() {
-		if _, ok := readNote(path); !ok {
-			os.Remove(path)
+	for _, name := range i.notes() {
+		if _, ok := i.readNote(name); !ok {
+			os.Remove(filepath.Join(i.RunningDir(), name))
 		}
 	}
 }
 
 func (i *Instance) notes() []string {
-	entries, _ := os.ReadDir(i.RunningDir()) // absent until a proxy has run
-	var paths []string
-	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) == ".json" {
-			paths = append(paths, filepath.Join(i.RunningDir(), entry.Name()))
-		}
-	}
-	return paths
+	names, _ := fs.Glob(os.DirFS(i.RunningDir()), "*.json") // the pattern is valid
+	return names
 }
 
-func readNote(path string) (r Running, live bool) {
-	file, err := os.Open(path)
+func (i *Instance) readNote(name string) (r Running, live bool) {
+	file, err := os.Open(filepath.Join(i.RunningDir(), name))
 	if err != nil {
 		return r, false
 	}

@@ -77,8 +77,8 @@ func (c *Cmd) Run(ctx *kong.Context, inst *instance.Instance) error {
 
 // lastLine sums up the proxy's work, and says so if the session now depends on it.
 func lastLine(proxy *serve.Proxy) string {
-	line := display.Summary(proxy.Totals())
-	for _, s := range proxy.Sessions() {
+	line := display.Summary(proxy.Monitor.Totals())
+	for _, s := range proxy.Monitor.Sessions() {
 		if s.Outgrown && s.Agent == "" {
 			return line + ". This session has outgrown its window and now needs the proxy: resume it under `cliff run`, " +
 				"or start a new one from `" + display.HandoffCommand(s.Session) + "`"

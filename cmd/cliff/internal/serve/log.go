@@ -18,7 +18,9 @@ const (
 // nobody drains holds up no request: lines past a bound are dropped and counted.
 type Log struct {
 	*slog.Logger
-	queue *lineQueue
+	lines     chan []byte
+	unwritten atomic.Int64
+	dropped   atomic.Uint64
 }
 
 // NewLog returns a logger that writes to out.
@@ -27,51 +29,46 @@ func NewLog(out io.Writer, verbose bool) *Log {
 	if verbose {
 		level = slog.LevelDebug
 	}
-	queue := &lineQueue{lines: make(chan []byte, maxQueuedLines)}
-	go queue.writeTo(out)
-	return &Log{slog.New(slog.NewTextHandler(queue, &slog.HandlerOptions{Level: level})), queue}
+	l := &Log{lines: make(chan []byte, maxQueuedLines)}
+	l.Logger = slog.New(slog.NewTextHandler(l, &slog.HandlerOptions{Level: level}))
+	go l.writeTo(out)
+	return l
 }
 
 // Dropped counts the lines that were lost.
-func (l *Log) Dropped() uint64 { return l.queue.dropped.Load() }
+func (l *Log) Dropped() uint64 { return l.dropped.Load() }
 
 // Flush waits a moment for the queued lines to be written.
 func (l *Log) Flush() {
 	deadline := time.Now().Add(flushWithin)
-	for l.queue.unwritten.Load() > 0 && time.Now().Before(deadline) {
+	for l.unwritten.Load() > 0 && time.Now().Before(deadline) {
 		time.Sleep(time.Millisecond)
 	}
 }
 
-type lineQueue struct {
-	lines     chan []byte
-	unwritten atomic.Int64
-	dropped   atomic.Uint64
-}
-
 // Write queues one line, which is what slog gives it at a time.
-func (q *lineQueue) Write(line []byte) (int, error) {
-	q.unwritten.Add(1)
+func (l *Log) Write(line []byte) (int, error) {
+	l.unwritten.Add(1)
 	select {
-	case q.lines <- bytes.Clone(line):
+	case l.lines <- bytes.Clone(line):
 	default:
-		q.dropped.Add(1)
-		q.unwritten.Add(-1)
+		l.dropped.Add(1)
+		l.unwritten.Add(-1)
 	}
 	return len(line), nil
 }
 
-func (q *lineQueue) writeTo(out io.Writer) {
+func (l *Log) writeTo(out io.Writer) {
 	var reported uint64
-	for line := range q.lines {
+	for line := range l.lines {
 		if _, err := out.Write(line); err != nil {
-			q.dropped.Add(1)
+			l.dropped.Add(1)
 		}
-		dropped := q.dropped.Load()
-		if dropped > reported && len(q.lines) == 0 {
+		dropped := l.dropped.Load()
+		if dropped > reported && len(l.lines) == 0 {
 			slog.New(slog.NewTextHandler(out, nil)).Warn("log lines were dropped", "lines", dropped-reported)
 			reported = dropped
 		}
-		q.unwritten.Add(-1)
+		l.unwritten.Add(-1)
 	}
 }

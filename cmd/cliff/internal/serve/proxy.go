@@ -11,9 +11,7 @@ import (
 	"cliffproxy/cmd/cliff/internal/version"
 	"cliffproxy/fastproxy"
 	"cliffproxy/fastproxy/monitor"
-	"cliffproxy/fastproxy/monitor/live"
 	"cliffproxy/fastproxy/monitor/pages"
-	"cliffproxy/fastproxy/monitor/savings"
 	"cliffproxy/fastproxy/pins"
 )
 
@@ -24,6 +22,7 @@ var errNeedsTLS = errors.New("beyond loopback, tokens and provider keys would cr
 type Proxy struct {
 	// Endpoint is set by Start.
 	Endpoint instance.Endpoint
+	Monitor  *monitor.Monitor
 
 	settings *settings.Loaded
 	inst     *instance.Instance
@@ -31,7 +30,6 @@ type Proxy struct {
 	log      *Log
 	address  *net.TCPAddr
 	relay    *fastproxy.Proxy
-	monitor  *monitor.Monitor
 	pins     *pins.Store
 	withdraw func()
 	failed   chan error
@@ -63,21 +61,21 @@ func Build(l *settings.Loaded, inst *instance.Instance, kind instance.Kind, log 
 	if kind != instance.Private {
 		options.TokensPath = inst.TokensFile()
 	}
-	if p.monitor, err = monitor.New(options); err != nil {
+	if p.Monitor, err = monitor.New(options); err != nil {
 		return nil, err
 	}
 	if options.Exposed && config.TLS == nil && !l.PlainHTTP {
-		p.monitor.Close()
+		p.Monitor.Close()
 		return nil, errNeedsTLS
 	}
-	p.monitor.Attach(&config)
+	p.Monitor.Attach(&config)
 	p.pins = pins.InMemory()
 	config.Pins = p.pins
 	if p.relay, err = fastproxy.New(config); err != nil {
-		p.monitor.Close()
+		p.Monitor.Close()
 		return nil, err
 	}
-	p.monitor.CountStreams(p.relay.OpenStreams)
+	p.Monitor.CountStreams(p.relay.OpenStreams)
 	return p, nil
 }
 
@@ -105,13 +103,7 @@ func (p *Proxy) Start() error {
 func (p *Proxy) Stop(ctx context.Context) error {
 	p.withdraw()
 	defer p.log.Flush()
-	defer p.monitor.Close()
+	defer p.Monitor.Close()
 	defer p.pins.Close()
 	return p.relay.Shutdown(ctx)
 }
-
-// Sessions lists the latest sessions that the proxy has handled.
-func (p *Proxy) Sessions() []live.Session { return p.monitor.Sessions() }
-
-// Totals sums all that the proxy has handled.
-func (p *Proxy) Totals() savings.Totals { return p.monitor.Totals() }

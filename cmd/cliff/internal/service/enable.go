@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -106,7 +107,7 @@ func preflight(l *settings.Loaded, inst *instance.Instance, manager Manager, rec
 			"Or keep a proxy running yourself, and wire each shell:\n  cliff %s\n  eval \"$(%s)\"",
 			err, shell.Join(args), inst.Command("env"))
 	}
-	if temporary(record.Command[0]) {
+	if strings.Contains(record.Command[0], "/go-build") {
 		return errors.New("`go run` will delete this binary: install it first, with `go install ./cmd/cliff`")
 	}
 	if record.Profile == "" {

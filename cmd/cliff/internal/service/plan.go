@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"cliffproxy/cmd/cliff/internal/instance"
 	"cliffproxy/cmd/cliff/internal/serve"
@@ -61,9 +60,6 @@ func stablePath() (string, error) {
 	}
 	return filepath.Abs(path)
 }
-
-// temporary reports whether `go run` built this binary.
-func temporary(binary string) bool { return strings.Contains(binary, "/go-build") }
 
 // choosePort gives a port to a named instance that was told none: the one
 // that it had, or the next that is free.

@@ -65,11 +65,12 @@ func (l *Loaded) takeTop(top section, path string) error {
 			}
 			return nil
 		case "upstreams":
-			return l.takeUpstreams(value, path)
+			return eachEntry(value, "URL", path, l.takeUpstream)
 		case "overflow-patterns":
 			return l.takeOverflowPatterns(value, path)
 		case "tools":
-			return l.takeTools(value, path)
+			l.ToolKinds = map[string]string{}
+			return eachEntry(value, "kind", path, l.takeTool)
 		case "models":
 			models = value // they build on all the other keys
 			return nil
@@ -158,34 +159,25 @@ func (l *Loaded) show(name, value, path string) {
 	l.fileOnly = append(l.fileOnly, pages.Setting{Name: name, Value: value, Origin: "file " + path})
 }
 
-func (l *Loaded) takeTools(value any, path string) error {
-	tools, ok := value.(section)
+// eachEntry visits a table of name = value in a fixed order, with its names as they were written.
+func eachEntry(value any, valueName, path string, take func(name string, value any, path string) error) error {
+	entries, ok := value.(section)
 	if !ok {
-		return errors.New(`expected a table of name = "kind"`)
+		return fmt.Errorf("expected a table of name = %q", valueName)
 	}
-	l.ToolKinds = map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(tools)) {
-		kind := fmt.Sprint(tools[name])
-		if err := summarize.CheckToolKind(name, kind); err != nil {
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		if err := take(name, entries[name], path); err != nil {
 			return fmt.Errorf("%q: %w", name, err)
 		}
-		l.ToolKinds[name] = kind
-		l.show("tools."+name, kind, path)
 	}
 	return nil
 }
 
-func (l *Loaded) takeUpstreams(value any, path string) error {
-	upstreams, ok := value.(section)
-	if !ok {
-		return errors.New(`expected a table of name = "URL"`)
-	}
-	for _, name := range slices.Sorted(maps.Keys(upstreams)) {
-		if err := l.takeUpstream(name, upstreams[name], path); err != nil {
-			return fmt.Errorf("%q: %w", name, err)
-		}
-	}
-	return nil
+func (l *Loaded) takeTool(name string, value any, path string) error {
+	kind := fmt.Sprint(value)
+	l.ToolKinds[name] = kind
+	l.show("tools."+name, kind, path)
+	return summarize.CheckToolKind(name, kind)
 }
 
 func (l *Loaded) takeUpstream(name string, value any, path string) error {

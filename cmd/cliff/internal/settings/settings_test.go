@@ -95,7 +95,7 @@ func TestToolKindsInTheFile(t *testing.T) {
 	if !reflect.DeepEqual(l.Summarize().ToolKinds, want) || !reflect.DeepEqual(l.PerModel[0].Settings.ToolKinds, want) {
 		t.Errorf("got %v, and %v for the model", l.ToolKinds, l.PerModel[0].Settings.ToolKinds)
 	}
-	if err := l.takeTools(section{"peek": "reader"}, "config.toml"); err == nil || !strings.Contains(err.Error(), "shell") {
+	if err := l.takeTop(section{"tools": section{"peek": "reader"}}, "config.toml"); err == nil || !strings.Contains(err.Error(), "shell") {
 		t.Errorf("a kind that does not exist gave %v", err)
 	}
 }

@@ -124,7 +124,8 @@ const debugRank = math.MinInt64
 // rank puts first the newest debug file and the largest request body, since
 // they hold their session's others; and the oldest log, since forks repeat it.
 func rank(info fs.FileInfo) int64 {
-	if isDebug, _ := filepath.Match(dump.Pattern, info.Name()); isDebug {
+	isDebug, _ := filepath.Match(dump.Pattern, info.Name())
+	if isDebug {
 		return debugRank
 	}
 	if ending(info.Name()) == ".json" {

@@ -51,7 +51,8 @@ func newAnswer(q *Request, reply Reply) *answer {
 }
 
 func (a *answer) write(w http.ResponseWriter) {
-	whole, stream := a.response, a.streamResponse
+	whole := a.response
+	stream := a.streamResponse
 	switch a.request.Dialect {
 	case codec.Anthropic:
 		whole = a.message

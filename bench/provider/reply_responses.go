@@ -66,7 +66,8 @@ func (a *answer) items() []*item {
 		items = append(items, it)
 	}
 	for n, call := range a.Calls {
-		it, itemType := &item{id: a.id("fc", n), text: call.arguments(), textEvent: "function_call_arguments", textKey: "arguments"}, "function_call"
+		it := &item{id: a.id("fc", n), text: call.arguments(), textEvent: "function_call_arguments", textKey: "arguments"}
+		itemType := "function_call"
 		if call.Custom {
 			it = &item{id: a.id("ctc", n), text: call.Input, textEvent: "custom_tool_call_input", textKey: "input"}
 			itemType = "custom_tool_call"
@@ -107,7 +108,8 @@ func beginResponse(e *events, q *Request) {
 func (a *answer) streamResponse(e *events) {
 	beginResponse(e, a.request)
 	for index, it := range a.items() {
-		place, empty := fmt.Sprintf(`"item_id":%q,"output_index":%d`, it.id, index), `""`
+		place := fmt.Sprintf(`"item_id":%q,"output_index":%d`, it.id, index)
+		empty := `""`
 		if it.part != "" {
 			place = fmt.Sprintf(`%s,%q:0`, place, it.partKey)
 			empty = ""

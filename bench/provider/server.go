@@ -206,7 +206,9 @@ func serveOther(w http.ResponseWriter, r *http.Request) {
 
 func refuse(w http.ResponseWriter, q *Request) {
 	v := q.Violations[0]
-	status, errorType, code := http.StatusBadRequest, "invalid_request_error", "null"
+	status := http.StatusBadRequest
+	errorType := "invalid_request_error"
+	code := "null"
 	switch v.Rule {
 	case TooLarge:
 		status = http.StatusRequestEntityTooLarge

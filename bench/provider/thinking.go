@@ -107,7 +107,8 @@ func (j *Judge) nextSeal() *seal {
 	next := &seal{Conversation: j.prompt.end().bound}
 	for _, m := range j.request.Messages {
 		for n := range m.Blocks {
-			if b := &m.Blocks[n]; b.Kind == wire.Thinking {
+			b := &m.Blocks[n]
+			if b.Kind == wire.Thinking {
 				next.pass(b.Signature)
 			}
 		}
@@ -123,7 +124,9 @@ func (j *Judge) Sign(message json.RawMessage) json.RawMessage {
 	if err != nil || j.request.Dialect == codec.Responses {
 		return message
 	}
-	listKey, textKey, thinkingType := "content", "thinking", "thinking"
+	listKey := "content"
+	textKey := "thinking"
+	thinkingType := "thinking"
 	if j.request.Dialect == codec.Chat {
 		listKey = "reasoning_details"
 		textKey = "text"
@@ -171,7 +174,8 @@ func (c *checker) keptThinking() {
 			continue
 		}
 		for n := range slices.Backward(m.Blocks) {
-			if b := &m.Blocks[n]; b.Kind == wire.Thinking {
+			b := &m.Blocks[n]
+			if b.Kind == wire.Thinking {
 				missing = ""
 			} else if b.Kind == wire.Call && strings.HasSuffix(b.CallID, ThoughtMark) {
 				missing = b.CallID

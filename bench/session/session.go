@@ -81,7 +81,8 @@ func (s *Session) isAnthropic() bool {
 	}
 	for i, raw := range s.Messages {
 		m, _ := wire.Fields(raw)
-		if role := wire.String(m, "role"); role == "tool" || role == "developer" || role == "system" && i == 0 || wire.Get(m, "tool_calls") != nil {
+		role := wire.String(m, "role")
+		if role == "tool" || role == "developer" || role == "system" && i == 0 || wire.Get(m, "tool_calls") != nil {
 			return false
 		}
 		for _, block := range wire.Blocks(wire.Get(m, "content")) {

@@ -162,7 +162,8 @@ func printQuality(lines []quality) {
 			q.Name, fmt.Sprintf("%.3f", q.Share), fmt.Sprintf("%.3f", q.WorstBill), blindCell(q.Result), antecedentsCell(q.Result),
 			strconv.Itoa(q.PromptsKept), strconv.Itoa(q.Refused), fmt.Sprintf("%dk", q.Sent.Peak/1000), strconv.Itoa(q.Cuts), compactionsCell(q.Result),
 		}
-		if other := q.Other; other != nil {
+		other := q.Other
+		if other != nil {
 			rows[0][len(row)] = "CliffCompaction at that bill"
 			cell := fmt.Sprintf("%.1f%% blind, %.0f prompts", 100*other.BlindShare, other.PromptsKept)
 			if other.Outside {
@@ -199,7 +200,8 @@ func antecedentsFigure(name string, r measure.Result) figure.Figure {
 // qualityFigures sets the bars on savings only for the sessions that they were set on.
 func qualityFigures(setName string, lines map[setup]quality) []figure.Figure {
 	of := func(name, unit string, value float64) figure.Figure { return figure.Of(name+", "+setName, unit, value) }
-	refused, lost := 0, 0
+	refused := 0
+	lost := 0
 	for _, line := range lines {
 		refused += line.Refused
 		lost = max(lost, line.Prompts-line.PromptsKept)
@@ -255,7 +257,8 @@ func (r *results) measureRelayed(rig *latency.Rig, set sessionSet) error {
 	}
 	var lines []quality
 	for _, proxy := range append([]latency.Contender{cliff}, rig.Peers...) {
-		relay.URL, relay.Header = "http://"+proxy.Address+proxy.Prefix, nil
+		relay.URL = "http://" + proxy.Address + proxy.Prefix
+		relay.Header = nil
 		if proxy.Token != "" {
 			relay.Header = http.Header{"X-Cliff-Token": {proxy.Token}}
 		}

@@ -43,7 +43,8 @@ func (t Target) Find(i *Instance) (*Client, error) {
 			return &Client{URL: r.URL, Cert: r.Cert, Token: t.Token}, nil
 		}
 	}
-	if address := t.Address(); address != "" {
+	address := t.Address()
+	if address != "" {
 		return &Client{URL: address, Token: t.Token}, nil
 	}
 	return nil, fmt.Errorf("no proxy is running: start one with `%s` or `%s`", i.Command("enable"), i.Command("serve"))
@@ -75,7 +76,8 @@ type Client struct {
 
 // Get asks for a path such as /__cliff__/status. Only ctx limits the time.
 func (c *Client) Get(ctx context.Context, path string) (*http.Response, error) {
-	if scheme, _, _ := strings.Cut(strings.ToLower(c.URL), "://"); scheme != "http" && scheme != "https" {
+	scheme, _, _ := strings.Cut(strings.ToLower(c.URL), "://")
+	if scheme != "http" && scheme != "https" {
 		return nil, errors.New("--url and CLIFF_URL must start with http:// or https://")
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.URL+path, nil)

@@ -99,7 +99,8 @@ func (i *Instance) LogFile() string { return filepath.Join(i.StateDir(), "proxy.
 
 func (i *Instance) xdg(variable, underHome string) string {
 	// The XDG specification says to ignore a relative path.
-	if dir := os.Getenv(variable); filepath.IsAbs(dir) {
+	dir := os.Getenv(variable)
+	if filepath.IsAbs(dir) {
 		return dir
 	}
 	return filepath.Join(i.Home, underHome)

@@ -121,7 +121,8 @@ func (i *Instance) ProxyAt(url string) *Running {
 
 // Service returns the live proxy of the instance's service, or nil.
 func (i *Instance) Service() *Running {
-	if proxies := i.Proxies(); len(proxies) > 0 && proxies[0].Kind == Service {
+	proxies := i.Proxies()
+	if len(proxies) > 0 && proxies[0].Kind == Service {
 		return &proxies[0]
 	}
 	return nil

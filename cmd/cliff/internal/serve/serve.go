@@ -72,7 +72,8 @@ func build(ctx *kong.Context, inst *instance.Instance, kind instance.Kind) (*Pro
 	if err != nil {
 		return nil, err
 	}
-	if port := os.Getenv("PORT"); port != "" && kind == instance.Foreground {
+	port := os.Getenv("PORT")
+	if port != "" && kind == instance.Foreground {
 		if _, err := l.Offer("port", port, settings.Variable, "PORT"); err != nil {
 			return nil, err
 		}

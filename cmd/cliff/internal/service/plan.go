@@ -93,7 +93,8 @@ func free(address *net.TCPAddr) bool {
 // portOwner finds another of the user's instances that is installed on a port.
 func portOwner(inst *instance.Instance, port int) *instance.Instance {
 	for _, other := range inst.All() {
-		if record, _ := other.Installed(); other.Name != inst.Name && record != nil && record.Port() == port {
+		record, _ := other.Installed()
+		if other.Name != inst.Name && record != nil && record.Port() == port {
 			return other
 		}
 	}
@@ -103,7 +104,8 @@ func portOwner(inst *instance.Instance, port int) *instance.Instance {
 // checkPort refuses a port that anyone but the instance's own service holds.
 func checkPort(l *settings.Loaded, inst *instance.Instance) error {
 	port := int(l.Port)
-	if owner := portOwner(inst, port); owner != nil {
+	owner := portOwner(inst, port)
+	if owner != nil {
 		return fmt.Errorf("port %d belongs to the instance %s: choose another with --port", port, owner.Label())
 	}
 	for _, r := range inst.Proxies() {
@@ -137,7 +139,8 @@ func missingDirs(inst *instance.Instance, dirs ...string) []string {
 		}
 	}
 	for _, other := range inst.All() {
-		if record, _ := other.Installed(); record != nil {
+		record, _ := other.Installed()
+		if record != nil {
 			missing = append(missing, record.Created...)
 		}
 	}

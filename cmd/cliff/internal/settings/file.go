@@ -142,7 +142,8 @@ func texts(value any) ([]string, error) {
 	}
 	items := make([]string, len(list))
 	for i, item := range list {
-		if items[i], _ = item.(string); strings.TrimSpace(items[i]) == "" {
+		items[i], _ = item.(string)
+		if strings.TrimSpace(items[i]) == "" {
 			return nil, errors.New("expected a list of texts, none of them blank")
 		}
 	}
@@ -181,7 +182,8 @@ func (l *Loaded) takeTool(name string, value any, path string) error {
 }
 
 func (l *Loaded) takeUpstream(name string, value any, path string) error {
-	if builtIn := l.Setting(flagName(name) + "-upstream"); builtIn != nil {
+	builtIn := l.Setting(flagName(name) + "-upstream")
+	if builtIn != nil {
 		if builtIn.Source == File {
 			return fmt.Errorf("%s is set too", builtIn.Name())
 		}

@@ -62,7 +62,8 @@ func providerName(inst *instance.Instance) string { return strings.TrimSuffix("c
 // endpoint is the proxy that is named, running, installed or configured.
 func (c *CodexCmd) endpoint(inst *instance.Instance, env wiring.Env) (*instance.Endpoint, error) {
 	target := instance.Target{URL: c.URL, Port: c.Port}
-	if own := inst.ProxyAt(target.Address()); own != nil && own.Kind == instance.Private {
+	own := inst.ProxyAt(target.Address())
+	if own != nil && own.Kind == instance.Private {
 		target.URL = "" // that proxy ends with its agent, and the block stays
 	}
 	for _, r := range inst.Proxies() {
@@ -107,7 +108,8 @@ func (c *CodexCmd) provider(codex *wiring.Codex, e *instance.Endpoint, tracer wi
 
 	table := map[string]any{"name": "cliff", "wire_api": "responses"}
 	maps.Copy(table, codex.Table)
-	if base := tracer.Trace(codex.Base.URL, fastproxy.UpstreamOpenAI); base != "" {
+	base := tracer.Trace(codex.Base.URL, fastproxy.UpstreamOpenAI)
+	if base != "" {
 		same, ok := upstreamOf(e, base)
 		if !ok && !wiring.Names(e, codex.Base.URL) {
 			return nil, fmt.Errorf("the proxy has no upstream for %s, which Codex uses now: `%s` adopts it, as does `cliff serve --upstream codex=URL`",

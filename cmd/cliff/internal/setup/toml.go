@@ -87,7 +87,8 @@ func unchoose(text, name string, choice *entry) edit {
 	if choice == nil || choice.value != name {
 		return edit{}
 	}
-	if match := earlierChoice.FindStringSubmatchIndex(text[:choice.start]); match != nil {
+	match := earlierChoice.FindStringSubmatchIndex(text[:choice.start])
+	if match != nil {
 		return edit{match[2], choice.end, text[match[4]:match[5]]}
 	}
 	rest := strings.TrimPrefix(strings.TrimPrefix(text[choice.end:], "\r"), "\n")
@@ -126,7 +127,8 @@ func tableEdits(text string, entries []entry, name string, table map[string]any)
 }
 
 func lineEnd(text string, from int) int {
-	if n := strings.IndexAny(text[from:], "\r\n"); n >= 0 {
+	n := strings.IndexAny(text[from:], "\r\n")
+	if n >= 0 {
 		return from + n
 	}
 	return len(text)
@@ -138,7 +140,8 @@ func keyValue(key string, value any) string {
 	case nil:
 		return ""
 	case string:
-		if quoted := strconv.Quote(value); !strings.Contains(quoted, `\`) {
+		quoted := strconv.Quote(value)
+		if !strings.Contains(quoted, `\`) {
 			return fmt.Sprintf("%s = %s", key, quoted) // as Codex's own docs quote
 		}
 	}

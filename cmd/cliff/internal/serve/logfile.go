@@ -34,7 +34,8 @@ func (f LogFile) Write(line []byte) (int, error) {
 // fit. It copies and empties the file, since launchd holds it open.
 func (f LogFile) makeRoom(size int) error {
 	path := string(f)
-	if info, err := os.Stat(path); err != nil || info.Size()+int64(size) <= maxLogBytes {
+	info, _ := os.Stat(path) // a log that does not exist yet has room
+	if info == nil || info.Size()+int64(size) <= maxLogBytes {
 		return nil
 	}
 	content, err := os.ReadFile(path)

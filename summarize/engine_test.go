@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
+	"cliffproxy/bench/generate"
 	"cliffproxy/codec"
 	"cliffproxy/summarize"
 )
@@ -151,6 +154,27 @@ func TestAllocationsDoNotGrowWithAKnownPrefix(t *testing.T) {
 			t.Errorf("%s: %v allocations for a turn after 150 turns, and %v after 1,500", d.Name, short, long)
 		}
 	}
+}
+
+func TestSnapshotsHoldNoMoreMemoryThanTheyCount(t *testing.T) {
+	liveHeap := func() int {
+		runtime.GC()
+		runtime.GC() // The second empties the pool of requests.
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	body := generate.Session(generate.Options{Seed: 3, Dialect: codec.Anthropic, Turns: 200}).Last()
+	p := newProxy(t, codec.Anthropic, 60_000)
+	before := liveHeap()
+	for caller := range 10 {
+		rewrite(t, p, strconv.Itoa(caller), body)
+	}
+	held := liveHeap() - before
+	if counted := p.engine.Stats().Bytes; held > counted*5/4 {
+		t.Errorf("the engine holds %d bytes, and counts %d", held, counted)
+	}
+	runtime.KeepAlive(body)
 }
 
 // FuzzRewrite drives the body scanner, the dialect readers and the fold, with

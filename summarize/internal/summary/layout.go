@@ -13,7 +13,8 @@ import (
 // alternate, calls for it.
 type layout struct {
 	*Writer
-	summary Summary
+	// summary is allocated apart, since it outlives the request that the Writer points into.
+	summary *Summary
 	// lastRole is that of the last message, and next the index of the first that may follow it.
 	lastRole codec.Role
 	next     int
@@ -23,7 +24,7 @@ type layout struct {
 }
 
 func (w *Writer) layOut(p *picker, headRole codec.Role, end int) *Summary {
-	l := &layout{Writer: w, lastRole: headRole}
+	l := &layout{Writer: w, summary: new(Summary), lastRole: headRole}
 	timeline := p.timeline
 	// The server ignores all before its own summary, so ours starts after that.
 	for i := range slices.IndexFunc(timeline, func(e entry) bool { return e.kind == serverSummary }) + 1 {
@@ -45,7 +46,7 @@ func (w *Writer) layOut(p *picker, headRole codec.Role, end int) *Summary {
 			inserted.Before = end
 		}
 	}
-	return &l.summary
+	return l.summary
 }
 
 func (l *layout) addEntry(p *picker, e *entry) {
@@ -114,7 +115,7 @@ func (l *layout) bridge(role codec.Role) {
 func (l *layout) insert(role codec.Role, roleName string, texts ...string) {
 	l.bridge(role)
 	l.lastRole = role
-	s := &l.summary
+	s := l.summary
 	message := l.Dialect.Compose(role, roleName, texts...)
 	s.Inserted = append(s.Inserted, Inserted{Before: -1, Message: message})
 	s.Bytes += len(message)
@@ -127,7 +128,7 @@ func (l *layout) insert(role codec.Role, roleName string, texts ...string) {
 // carry adds messages of the history that belong together.
 func (l *layout) carry(messages ...Carried) {
 	l.flush()
-	s := &l.summary
+	s := l.summary
 	if first := l.History.Message(messages[0].Index); first.Role != codec.Aside {
 		l.bridge(first.Role)
 	}

@@ -113,10 +113,12 @@ func (f *fold) roomForFreeCompaction() (r room, free bool) {
 }
 
 // trimSuffices reports whether a trim frees enough room to stand in for a compaction, which loses more.
+// One that leaves more than a compaction would is the dearer cut, so the session's savings must cover it.
 func (f *fold) trimSuffices() bool {
 	r := f.room()
-	saved := f.trimSaving()
-	return saved > 0 && f.tokens-saved <= r.fixed+(r.limit-r.fixed)*trimInsteadPercent/100
+	left := f.tokens - f.trimSaving()
+	freesEnough := left < f.tokens && left <= r.fixed+(r.limit-r.fixed)*trimInsteadPercent/100
+	return freesEnough && (left <= r.target || f.affords(f.compactionPrice(left), 100))
 }
 
 // trimSaving is the tokens that a trim of all candidates would take now.

@@ -35,7 +35,8 @@ type Request struct {
 
 // Forwarded is what a proxy says of one request.
 type Forwarded struct {
-	Fold summarize.Report
+	Fold  summarize.Report
+	Cache pins.Finding
 	// Refused holds the violations of any earlier tries.
 	Refused []provider.Violation
 }
@@ -83,7 +84,7 @@ func (f *Fold) Forward(q Request, upstream *bytes.Buffer) (Forwarded, error) {
 	for _, part := range result.Parts {
 		upstream.Write(part)
 	}
-	return Forwarded{Fold: result.Report}, nil
+	return Forwarded{Fold: result.Report, Cache: request.Cache}, nil
 }
 
 // Relay is any proxy that is reached over HTTP. It takes one request at a time.

@@ -173,7 +173,7 @@ func (p *replay) send(proxy Proxy, request Request) (*Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	step := &Step{Session: p.played, Original: request.Body, Sent: p.body.Bytes(), Fold: forwarded.Fold}
+	step := &Step{Session: p.played, Original: request.Body, Sent: p.body.Bytes(), Fold: forwarded.Fold, Cache: forwarded.Cache}
 	step.Request, err = p.sent.Read(request.Dialect, step.Sent)
 	if err != nil {
 		return nil, fmt.Errorf("the proxy sent what no provider can read: %w", err)

@@ -4,6 +4,7 @@ import (
 	"cliffproxy/bench/provider"
 	"cliffproxy/bench/session"
 	"cliffproxy/bench/wire"
+	"cliffproxy/fastproxy/pins"
 	"cliffproxy/summarize"
 )
 
@@ -16,6 +17,7 @@ type Step struct {
 	Original, Sent []byte
 	Request        *wire.Request
 	Fold           summarize.Report
+	Cache          pins.Finding
 	// Cut is set where the request does not extend the one before.
 	Cut bool
 	// InToolRound is set where the request answers the model's tool calls.

@@ -32,7 +32,7 @@ func (f *Figures) Advice() []Advice {
 		{spent.Misses.Tools.USD, "Cache misses after a change of tools cost", "Connect MCP servers before a session starts."},
 		{spent.Misses.System.USD, "Cache misses after a change of system prompt cost", "Keep the time, and all else that varies, out of it."},
 		{spent.Misses.History.USD, "Cache misses after the client edited its history cost", "Switch off any pruning of old turns in the client."},
-		{spent.Misses.Unknown.USD, "Cache misses with no known cause cost", "If the upstream is a gateway, check that it caches, and keeps a session on one account."},
+		{spent.Misses.Unknown.USD, "Cache misses with no known cause cost", "Check that any gateway caches, and keeps each session on one account."},
 	}
 	if spent.HourCacheGain < worthShare*bill {
 		all = append(all, Advice{spent.Misses.Expired.USD, "Cache misses after a pause cost", "After a long break, start a new task in a new session."})

@@ -7,6 +7,7 @@ import (
 
 	"cliffproxy/bench/logs"
 	"cliffproxy/bench/measure"
+	"cliffproxy/fastproxy/monitor/savings"
 	"cliffproxy/summarize"
 )
 
@@ -73,6 +74,9 @@ type proxied struct {
 	// CompactedAt and BlindAt are the numbers of a session's turns, for --show.
 	CompactedAt []int `json:"compacted_at,omitempty"`
 	BlindAt     []int `json:"blind_at,omitempty"`
+	// Spent is the part of itemised that the JSON shows.
+	Spent    savings.Spending `json:"spent"`
+	itemised savings.Figures
 }
 
 func spendingOf(s measure.Spending) spending {
@@ -105,6 +109,8 @@ func (f *figures) add(other *figures) {
 	for i := range f.Proxied {
 		p, o := &f.Proxied[i], &other.Proxied[i]
 		p.add(o.spending)
+		p.itemised.Add(&o.itemised)
+		p.Spent = p.itemised.Spent
 		p.Trims += o.Trims
 		p.Compactions += o.Compactions
 		p.Reusing += o.Reusing
@@ -143,7 +149,9 @@ func (p plan) measure(l *logs.Log, s *sessionFigures) error {
 		for i, settings := range p.settingsFor(part.Model()) {
 			proxy := p.newProxy(l, part, settings)
 			at := &s.Proxied[i]
+			var itemised savings.Figures
 			r, err := replayer.Replay(proxy, p.options(part, func(step *measure.Step) {
+				itemised.Add(itemise(step, p.Models.Lookup(part.Model())))
 				number := s.Turns + step.Turn - part.First + 1
 				if step.Fold.Cut == summarize.Compaction {
 					at.CompactedAt = append(at.CompactedAt, number)
@@ -158,7 +166,7 @@ func (p plan) measure(l *logs.Log, s *sessionFigures) error {
 				return err
 			}
 			f.Proxied[i] = proxied{
-				spending: spendingOf(r.Sent), Trims: r.Trims, Compactions: r.Compactions,
+				spending: spendingOf(r.Sent), itemised: itemised, Trims: r.Trims, Compactions: r.Compactions,
 				Reusing: r.Reusing, Blind: r.Blind, Antecedents: r.Antecedents, AntecedentsKept: r.AntecedentsKept,
 			}
 			if i == 0 {

@@ -19,6 +19,7 @@ import (
 	"cliffproxy/bench/wire"
 	"cliffproxy/cmd/cliff/internal/display"
 	"cliffproxy/codec"
+	"cliffproxy/fastproxy/monitor/savings"
 	"cliffproxy/summarize"
 )
 
@@ -45,6 +46,7 @@ type figures struct {
 		Saved                         float64 `json:"saved_percent"`
 		Blind                         int     `json:"blind_turns"`
 		CompactedAt                   []int   `json:"compacted_at"`
+		Spent                         savings.Spending
 	}
 }
 
@@ -264,5 +266,24 @@ func TestErrorsNameTheirCause(t *testing.T) {
 		if result.Code == 0 || result.Stdout != "" || !strings.Contains(result.Stderr, want) {
 			t.Errorf("replay %s: %+v, want %q", args, result, want)
 		}
+	}
+}
+
+func TestSaysWhereTheMoneyWent(t *testing.T) {
+	for _, dialect := range codec.Dialects {
+		h := cliffbin.NewHome(t)
+		longSession(t, h, dialect)
+		at := replay(t, h, "long.json", "--threshold=70k").Total.Proxied[0]
+		spent := at.Spent
+		cuts := spent.Misses.Cut
+		if cuts.Requests == 0 || cuts.Requests > at.Trims+at.Compactions || spent.Misses != (savings.Misses{Cut: cuts}) {
+			t.Errorf("%s: %d trims and %d compactions, and the misses %+v", dialect.Name, at.Trims, at.Compactions, spent.Misses)
+		}
+		// A request body records no output, so only blind turns come on top, at a few cents each.
+		parts := spent.CacheReads + spent.NewInput + cuts.USD
+		if math.Abs(at.Dollars-parts) > 0.001+0.06*float64(at.Blind) {
+			t.Errorf("%s: the parts come to $%v of $%v", dialect.Name, parts, at.Dollars)
+		}
+		cliffbin.Contains(t, h.MustRun("replay", "long.json", "--threshold=70k"), "Cache misses: cliff made a cut")
 	}
 }

@@ -41,7 +41,8 @@ func (r *report) writeText(out *bufio.Writer, all bool) {
 		}
 		fmt.Fprintf(out, "\nIn all: %s, %s\n%s", display.Plural(r.Total.Sessions, "session"), display.Plural(r.Total.Turns, "turn"), rows(&r.Total.figures))
 	}
-	fmt.Fprint(out, legend)
+	first := &r.Total.Proxied[0]
+	fmt.Fprint(out, spendingText(first), legend)
 	if r.Total.Logged.Cost > 0 {
 		fmt.Fprintln(out, "Logged is the usage that the provider reported, where the log has it.")
 	}
@@ -49,6 +50,9 @@ func (r *report) writeText(out *bufio.Writer, all bool) {
 		fmt.Fprintf(out, priceHint, display.Plural(r.Total.Unpriced, "turn"), display.Clip(cmp.Or(r.Sessions[i].unpricedModel, "NAME"), width/2))
 	}
 	fmt.Fprint(out, skipsText(r.Skipped))
+	if advice := display.Advice(first.itemised.Advice()); advice != "" {
+		fmt.Fprint(out, "\n", advice)
+	}
 }
 
 const legend = `

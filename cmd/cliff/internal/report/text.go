@@ -21,9 +21,9 @@ func (r *report) text(by []string) string {
 	}
 	sections := []string{heading + "\n"}
 	if r.Requests > 0 {
-		sections = append(sections, r.totals(), r.usage(), r.groups(by), r.spending(), r.rules(), r.reasons(), r.failures())
+		sections = append(sections, r.totals(), r.usage(), r.groups(by), display.Spending(&r.Figures, r.BillUSD, "Input that an older cliff did not itemise"), r.rules(), r.reasons(), r.failures())
 	}
-	sections = append(sections, r.notes()+r.skipped(), r.advice())
+	sections = append(sections, r.notes()+r.skipped(), display.Advice(r.Advice))
 	return strings.Join(slices.DeleteFunc(sections, func(s string) bool { return s == "" }), "\n")
 }
 
@@ -165,4 +165,21 @@ func (r *report) skipped() (text string) {
 		text = fmt.Sprintf("Skipped %s; the first is %s\n", display.Plural(r.Damaged, "damaged line"), display.Inert(r.FirstDamage))
 	}
 	return text + note(r.Newer, "line", "Skipped %s in a newer format: upgrade cliff.")
+}
+
+// failures is the table of the commonest things that went wrong at the providers.
+func (r *report) failures() string {
+	const maxShown = 20
+	if len(r.Failures) == 0 {
+		return ""
+	}
+	rows := [][]string{{"Provider error", "Upstream", "User", "Model", "Requests"}}
+	for _, f := range r.Failures[:min(len(r.Failures), maxShown)] {
+		rows = append(rows, []string{f.Error, f.Upstream, cmp.Or(f.User, none), cmp.Or(f.Model, none), display.Exact(f.Requests)})
+	}
+	table := display.Table(len(rows[0])-1, rows)
+	if more := len(r.Failures) - maxShown; more > 0 {
+		table += fmt.Sprintf("… and %d more; --json lists them.\n", more)
+	}
+	return table
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/zeebo/xxh3"
 
@@ -18,11 +19,35 @@ func unescape(text string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(text, `\n`, "\n"), `\t`, "\t")
 }
 
-func partsWords(r rune) bool {
-	if 'a' <= r && r <= 'z' { // Most characters are one of these.
-		return false
+func inWord(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsNumber(r) }
+
+// asciiInWord is inWord as a table, since a replay asks it of every character of a log.
+var asciiInWord = func() (table [utf8.RuneSelf]bool) {
+	for c := range table {
+		table[c] = inWord(rune(c))
 	}
-	return r != '_' && !unicode.IsLetter(r) && !unicode.IsNumber(r)
+	return table
+}()
+
+// appendWordHashes adds the hash of each word of a line.
+func appendWordHashes(hashes []uint64, line string) []uint64 {
+	start := -1 // No word is under way.
+	for at, r := range line {
+		if r < utf8.RuneSelf && asciiInWord[r] || r >= utf8.RuneSelf && inWord(r) {
+			if start < 0 {
+				start = at
+			}
+			continue
+		}
+		if start >= 0 {
+			hashes = append(hashes, xxh3.HashString(line[start:at]))
+		}
+		start = -1
+	}
+	if start >= 0 {
+		hashes = append(hashes, xxh3.HashString(line[start:]))
+	}
+	return hashes
 }
 
 // phrases yields the hash of every six words in a row on one line.
@@ -30,10 +55,7 @@ func phrases(text string) iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
 		var words []uint64
 		for line := range strings.Lines(unescape(text)) {
-			words = words[:0]
-			for word := range strings.FieldsFuncSeq(line, partsWords) {
-				words = append(words, xxh3.HashString(word))
-			}
+			words = appendWordHashes(words[:0], line)
 			for end := phraseWords; end <= len(words); end++ {
 				var hash uint64
 				for _, word := range words[end-phraseWords : end] {

@@ -65,7 +65,7 @@ func (f *fold) addToIndex(at codec.BlockRef) {
 	if b.Kind != codec.Result || !found {
 		return
 	}
-	if call := f.callAt(callAt); call.Kind == agents.Read && call.Result(b).HasContent {
+	if call := f.callAt(callAt); readsContent(call, b) {
 		x.readsByKey[call.Key()] = at
 		for _, path := range call.Reads() {
 			x.readsByPath[path] = at
@@ -116,6 +116,37 @@ func (f *fold) callFor(result codec.BlockRef) (agents.Call, codec.BlockRef) {
 		at = noCall
 	}
 	return f.callAt(at), at
+}
+
+// nearMessages is how far back lastRead looks before it turns to the index.
+const nearMessages = 256
+
+// lastRead finds the last read with content, before a message, that a call repeats: with the same arguments, or else of the same file.
+func (f *fold) lastRead(call agents.Call, before int) (at codec.BlockRef, found bool) {
+	key := call.Key()
+	for i := before - 1; i >= max(before-nearMessages, 0); i-- {
+		blocks := f.history.Message(i).Blocks
+		for j := len(blocks) - 1; j >= 0 && f.index == nil; j-- {
+			if blocks[j].Kind != codec.Result {
+				continue
+			}
+			at = codec.BlockRef{Message: i, Block: j}
+			earlier, _ := f.callFor(at)
+			if earlier.Key() == key && readsContent(earlier, &blocks[j]) {
+				return at, true
+			}
+		}
+	}
+	x := f.indexed(before)
+	at, found = x.readsByKey[key]
+	if paths := call.Reads(); !found && len(paths) == 1 {
+		at, found = x.readsByPath[paths[0]]
+	}
+	return at, found
+}
+
+func readsContent(call agents.Call, result *codec.Block) bool {
+	return call.Kind == agents.Read && call.Result(result).HasContent
 }
 
 // textCallFor is callFor for an agent with no tool calls, whose command is in the assistant's text just before.

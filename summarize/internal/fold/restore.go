@@ -12,11 +12,7 @@ import (
 
 // takeStub handles a result that says "file unchanged, see the earlier result".
 func (f *fold) takeStub(c candidate, call agents.Call) {
-	x := f.indexed(c.at.Message)
-	source, found := x.readsByKey[call.Key()]
-	if paths := call.Reads(); !found && len(paths) == 1 {
-		source, found = x.readsByPath[paths[0]]
-	}
+	source, found := f.lastRead(call, c.at.Message)
 	c.source = source
 	if found && !f.fillStub(c) {
 		// Only the newest stub for a read needs the content.

@@ -403,7 +403,7 @@ func (p *picker) markGaps() {
 			hasOtherTrace[e.turn.number] = true
 		}
 	}
-	var kept []entry
+	kept := p.timeline[:0]
 	for _, e := range p.timeline {
 		shownAsItself := p.carriedTurns[e.turn.number] && e.isFromModelRun()
 		last := len(kept) - 1
@@ -418,5 +418,6 @@ func (p *picker) markGaps() {
 			kept = append(kept, entry{kind: gap, turn: e.turn, lastTurn: max(e.turn.number, e.lastTurn)})
 		}
 	}
-	p.timeline = kept
+	// The summary keeps its timeline, which must not hold on to all that was left out.
+	p.timeline = slices.Clone(kept)
 }

@@ -17,13 +17,13 @@ const markerKey = "cache_control"
 type Markers struct {
 	// Count goes no higher than MaxMarkers.
 	Count uint8
-	// Hour is set if any of them asks for an hour.
-	Hour bool
+	// Hour is set if any of them asks for an hour, and Short if any does not.
+	Hour, Short bool
 }
 
 // Plus returns the markers of two parts together.
 func (m Markers) Plus(other Markers) Markers {
-	return Markers{Count: min(m.Count+other.Count, MaxMarkers), Hour: m.Hour || other.Hour}
+	return Markers{Count: min(m.Count+other.Count, MaxMarkers), Hour: m.Hour || other.Hour, Short: m.Short || other.Short}
 }
 
 // Caching is what a request says around its history that bears on the provider's cache.
@@ -64,7 +64,8 @@ func (r *Reader) marker(v *value) Markers {
 	if !r.present(v) {
 		return Markers{}
 	}
-	return Markers{Count: 1, Hour: r.field(v, "ttl") == "1h"}
+	hour := r.field(v, "ttl") == "1h"
+	return Markers{Count: 1, Hour: hour, Short: !hour}
 }
 
 // markersIn finds the markers on a message, a block or a tool, or on a list of

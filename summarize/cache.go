@@ -36,6 +36,8 @@ func (r *Request) hourCache() bool {
 // hasFreeMarker reports whether the request uses markers and could take one more.
 func (r *Request) hasFreeMarker() bool {
 	caching := &r.history.Envelope().Caching
-	count := r.history.Markers().Plus(caching.TopMarker).Plus(caching.PreambleMarkers).Count
-	return r.dialect.Breakpoints && count > 0 && count < codec.MaxMarkers
+	all := r.history.Markers().Plus(caching.TopMarker).Plus(caching.PreambleMarkers)
+	// The added marker would ask for an hour, which a provider refuses after a shorter one.
+	mayBreakOrder := all.Short && r.hourCache()
+	return r.dialect.Breakpoints && all.Count > 0 && all.Count < codec.MaxMarkers && !mayBreakOrder
 }

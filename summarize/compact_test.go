@@ -187,7 +187,8 @@ func TestAFullSummaryGivesWayInOrder(t *testing.T) {
 	summary := summaryOf(t, codec.Chat, sent)
 	cliffbin.Contains(t, summary, "[user]\nFirst line of the long one [shortened from ", "[user]\na short one\n", "wish 600")
 	cliffbin.Lacks(t, summary, "a rule 150", "detail 500")
-	text, _ := recall(p, s.messages, s.model, referencePattern.FindString(summary[strings.Index(summary, "First line"):]))
+	_, afterFirstLine, _ := strings.Cut(summary, "First line")
+	text, _ := recall(p, s.messages, s.model, referencePattern.FindString(afterFirstLine))
 	cliffbin.Contains(t, text, "detail 500")
 }
 

@@ -53,15 +53,16 @@ const (
 
 // The rules. Those before RuleCompact can be switched off.
 const (
-	RuleANSI       = settings.RuleANSI
-	RuleLongOutput = settings.RuleLongOutput
-	RuleCap        = settings.RuleCap
-	RuleStale      = settings.RuleStale
-	RuleSuperseded = settings.RuleSuperseded
-	RuleThinking   = settings.RuleThinking
-	RuleCompact    = settings.RuleCompact
-	NumRules       = settings.NumRules
-	CleanRules     = settings.CleanRules
+	RuleANSI        = settings.RuleANSI
+	RuleLongOutput  = settings.RuleLongOutput
+	RuleCap         = settings.RuleCap
+	RuleStale       = settings.RuleStale
+	RuleSuperseded  = settings.RuleSuperseded
+	RuleThinking    = settings.RuleThinking
+	RuleLineNumbers = settings.RuleLineNumbers
+	RuleCompact     = settings.RuleCompact
+	NumRules        = settings.NumRules
+	CleanRules      = settings.CleanRules
 )
 
 // Defaults returns the settings of a user who has changed nothing.

@@ -88,13 +88,28 @@ type group struct {
 	pick func(*stretch) (measure.Result, bool)
 }
 
+const (
+	allGroup    = "all"
+	newestGroup = "Claude Code as " + newestModel
+)
+
 var groups = []group{
-	{"all", func(s *stretch) (measure.Result, bool) { return s.recorded, true }},
+	{allGroup, func(s *stretch) (measure.Result, bool) { return s.recorded, true }},
 	{"Claude Code", func(s *stretch) (measure.Result, bool) { return s.recorded, s.source == logs.Claude }},
 	{"Codex", func(s *stretch) (measure.Result, bool) { return s.recorded, s.source == logs.Codex }},
 	{"sessions that pass 200k", func(s *stretch) (measure.Result, bool) { return s.recorded, s.recorded.Direct.Peak > longSession }},
-	{"Claude Code as " + newestModel, func(s *stretch) (measure.Result, bool) { return s.newest, s.source == logs.Claude }},
+	{newestGroup, func(s *stretch) (measure.Result, bool) { return s.newest, s.source == logs.Claude }},
 }
+
+// recordedBars holds, by group, the most that the bill and the percentage of blind
+// turns may be on recorded logs. Generated ones are other work, and have no bars.
+var recordedBars = map[string]struct{ bill, blindPercent float64 }{
+	allGroup:    {bill: 0.79, blindPercent: 1.3},
+	newestGroup: {bill: 0.85, blindPercent: 1},
+}
+
+// worstSessionBar is the most that any one recorded session's bill may be.
+const worstSessionBar = 1.10
 
 // wholeLine sums up a group's stretches.
 type wholeLine struct {
@@ -146,9 +161,13 @@ func (r *results) measureWhole(dir string, verbose bool) error {
 			continue
 		}
 		lines = append(lines, both, halves[0], halves[1])
-		figures = append(figures,
-			figure.Of("Whole bill, "+g.name+", "+setName, "", both.Share),
-			figure.Of("Blind turns, "+g.name+", "+setName, "%", 100*both.BlindShare()))
+		bill := figure.Of("Whole bill, "+g.name+", "+setName, "", both.Share)
+		blind := figure.Of("Blind turns, "+g.name+", "+setName, "%", 100*both.BlindShare())
+		if bars, found := recordedBars[g.name]; found && dir != "" {
+			bill = bill.Bar(bars.bill)
+			blind = blind.Bar(bars.blindPercent)
+		}
+		figures = append(figures, bill, blind)
 	}
 	for _, s := range stretches {
 		refused += s.recorded.Refused + s.newest.Refused
@@ -162,8 +181,12 @@ func (r *results) measureWhole(dir string, verbose bool) error {
 		printWhole(perStretch)
 	}
 	r.Whole = lines
+	worst := figure.Of("Whole bill of the worst session, "+setName, "", lines[0].WorstShare)
+	if dir != "" {
+		worst = worst.Bar(worstSessionBar)
+	}
 	r.add(append(figures,
-		figure.Of("Whole bill of the worst session, "+setName, "", lines[0].WorstShare),
+		worst,
 		antecedentsFigure("Antecedents, "+setName, lines[0].Result),
 		figure.Of("Requests refused, "+setName, "", float64(refused))))
 	return nil

@@ -99,19 +99,29 @@ func TestATierIsIgnoredWhereTheHeadLeavesNoRoomUnderIt(t *testing.T) {
 func TestAHugeFirstMessageIsNeverDearerThanDirect(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
-		model     string
-		readPrice float64
-		hour      bool
+		model, lifetime string
+		readPrice       float64
+		systemMarkers   int
 	}{
-		{"claude-opus-5", 0.1, false},
-		{"claude-opus-5-5", 0.05, true},
+		{"claude-opus-5", "5m", 0.1, 1},
+		{"claude-opus-5-5", "1h", 0.05, 1},
+		// No marker is free for the head.
+		{"claude-opus-5", "5m", 0.1, 3},
 	} {
-		s := scriptOn(c.model, source(999, 450_000)).readFiles(28, 70_000).session()
-		s.HourMarkers = c.hour
+		system := slices.Repeat([]json.RawMessage{withMarker([]byte(`{"type":"text","text":"rules"}`), c.lifetime)}, c.systemMarkers)
+		s := scriptOn(c.model, source(999, 450_000)).readFiles(28, 70_000).session().With("system", system)
+		s.HourMarkers = c.lifetime == "1h"
 		s.PromptBytes = session.SystemPromptBytes
-		result := newProxy(t, codec.Anthropic, 200_000).billed(s, measure.Options{ReadPrice: c.readPrice})
-		if result.WorstBill > 1 || result.Bill() >= 1 {
-			t.Errorf("%+v: the bill is %.3f, and %.3f at its worst", c, result.Bill(), result.WorstBill)
+		var sent, direct float64
+		result := newProxy(t, codec.Anthropic, 200_000).billed(s, measure.Options{ReadPrice: c.readPrice, Each: func(step *measure.Step) {
+			sent += step.SentBill.Cost(c.readPrice)
+			direct += step.DirectBill.Cost(c.readPrice)
+			if windowHasRoom := step.Fold.OriginalTokens < 850_000; windowHasRoom && sent > direct {
+				t.Errorf("%+v: by turn %d the bill is %.3f", c, step.Turn, sent/direct)
+			}
+		}})
+		if result.Bill() >= 1 || result.Cuts > result.Requests*2/3 {
+			t.Errorf("%+v: the bill is %.3f, with %d cuts in %d requests", c, result.Bill(), result.Cuts, result.Requests)
 		}
 	}
 }
@@ -280,9 +290,11 @@ func TestTheFreeMarkerSuitsTheClientsOwn(t *testing.T) {
 }
 
 func TestALargeHeadInABareStringStaysCachedOverACompaction(t *testing.T) {
-	head := source(999, 12_000)
-	s := scriptOn("claude-opus-5", head).work(24).session()
-	result := compacting(t, codec.Anthropic).billed(s, measure.Options{Each: func(step *measure.Step) {
+	head := source(999, 20_000)
+	s := scriptOn("claude-opus-5", head).work(60).session()
+	p := compacting(t, codec.Anthropic)
+	p.settings.Threshold = 40_000 // By the first cut, what the client's own marker wrote for the head has expired.
+	result := p.billed(s, measure.Options{Each: func(step *measure.Step) {
 		if first := step.Request.Messages[0].Blocks; len(first) == 0 || first[0].Text != head {
 			t.Fatalf("turn %d: the head has changed", step.Turn)
 		}

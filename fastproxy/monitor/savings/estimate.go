@@ -1,6 +1,8 @@
 package savings
 
 import (
+	"sync"
+
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy"
 	"cliffproxy/fastproxy/pins"
@@ -23,7 +25,12 @@ const (
 
 // Estimator works out the figures of requests. It is safe for concurrent use,
 // and the zero Estimator is ready.
-type Estimator struct{ clients clientHistories }
+type Estimator struct {
+	mu        sync.Mutex
+	histories memory[clientHistory]
+	// removed is the estimated tokens that each conversation's last request went without.
+	removed memory[int]
+}
 
 // Of works out one request's figures.
 func (s *Estimator) Of(e *fastproxy.Event) Figures {
@@ -42,6 +49,7 @@ func (s *Estimator) Of(e *fastproxy.Event) Figures {
 		f.Unreported = 1
 	}
 	r := newRequest(e)
+	s.compareWithLast(&r)
 	f.Sent = r.amount(e.BytesOut, r.sent, prompt{})
 	f.Output = r.output(e.Usage.Output, r.sent)
 	f.Spent = r.spending(f.Sent, f.Output)
@@ -61,10 +69,30 @@ func (s *Estimator) Of(e *fastproxy.Event) Figures {
 	return f
 }
 
+// compareWithLast finds out whether the earlier turns went out as they did the last
+// time. Under another threshold or mode they do not, though the fold reports no cut.
+func (s *Estimator) compareWithLast(r *request) {
+	if r.Fold.Turns == 0 {
+		return
+	}
+	var removed, removedEarlier int
+	if r.rewritten {
+		removed = r.Fold.OriginalTokens - r.Fold.SentTokens
+		removedEarlier = r.Fold.OriginalTokens - r.Fold.NewTokens - r.Fold.CachedTokens
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	last, seen := s.removed.get(r.conversation())
+	s.removed.put(r.conversation(), removed)
+	r.joined = !seen || r.Cache == pins.Finding{}
+	differs := max(removedEarlier-last, last-removedEarlier) >= minCacheable
+	r.refolded = seen && differs && r.missed() && r.Cache.Changed == pins.Changes{}
+}
+
 // saving is going direct, less what was sent. It includes the request by which
 // the client would have compacted first, which it also returns alone.
 func (s *Estimator) saving(r *request) (saved Amount, compaction Charge) {
-	size, summarised := s.clients.advance(r)
+	size, summarised := s.directSize(r)
 	chars := r.BytesIn - r.BytesOut
 	if summarised == 0 {
 		return r.difference(chars, r.direct(size), r.sent), Charge{}
@@ -115,6 +143,9 @@ type request struct {
 	*fastproxy.Event
 	// rewritten is set if the folded body went upstream, and not the original.
 	rewritten bool
+	// joined is set if this proxy has not seen the turn before, which may have gone out in
+	// another form. refolded is set if it is known to have, and the cache missed.
+	joined, refolded bool
 	// billed is the reported usage, or a guess at it.
 	billed codec.Usage
 	sent   prompt
@@ -154,7 +185,7 @@ func (r *request) head() float64 { return r.scale * float64(r.Fold.HeadTokens) }
 
 // madeCut reports whether the proxy changed something that it had sent before.
 func (r *request) madeCut() bool {
-	return r.rewritten && r.Fold.Cut != summarize.NoCut || len(r.Recoveries) > 0
+	return r.rewritten && r.Fold.Cut != summarize.NoCut || len(r.Recoveries) > 0 || r.refolded
 }
 
 // missed reports whether the cache had lost some of what the request repeated.
@@ -179,12 +210,10 @@ func (r *request) coldOdds() float64 {
 
 // direct splits a history of the given size as the cache would have, had it gone as it came.
 func (r *request) direct(size float64) prompt {
-	// The proxy has not seen the turn before, so the cache may hold that as it came.
-	joined := r.Cache == pins.Finding{}
 	switch {
 	case r.uncached():
 		return prompt{fresh: size}
-	case r.madeCut(), joined && r.missed():
+	case r.madeCut(), r.joined && r.missed():
 		// The miss is the proxy's own doing, unless the cache was gone anyway.
 		odds := r.coldOdds()
 		return split(size, odds*(size-r.sent.read)+(1-odds)*r.added())

@@ -53,7 +53,10 @@ func TestSaved(t *testing.T) {
 			e.Recoveries = []fastproxy.Recovery{{Kind: "bound-thinking", Worked: true}}
 			e.Usage = codec.Usage{CacheWrite: 100_000}
 		}, 200_000, 29_800 + 2500 - 125_000},
-		{"an expired cache would have missed too", func(e *fastproxy.Event) { e.Usage = codec.Usage{CacheWrite: 100_000} }, 200_000, 250_000},
+		{"an expired cache would have missed too", func(e *fastproxy.Event) {
+			e.Cache.ColdPercent = 100
+			e.Usage = codec.Usage{CacheWrite: 100_000}
+		}, 200_000, 250_000},
 		{"so a cut after a pause is no loss", func(e *fastproxy.Event) {
 			cut(e)
 			e.Cache.ColdPercent = 100
@@ -66,9 +69,17 @@ func TestSaved(t *testing.T) {
 			e.Usage = codec.Usage{CacheRead: 70_000, CacheWrite: 30_000}
 		}, 200_000, 20_000},
 		{"a miss on joining a session is the proxy's own", func(e *fastproxy.Event) {
-			e.Cache = pins.Finding{}
+			e.Session = "another"
 			e.Usage = codec.Usage{CacheWrite: 100_000}
 		}, 200_000, 29_800 + 2500 - 125_000},
+		{"a cache that the provider lost would have been lost either way", func(e *fastproxy.Event) {
+			e.Usage = codec.Usage{CacheWrite: 100_000}
+		}, 200_000, 250_000},
+		{"a miss after a change of threshold is the proxy's own", func(e *fastproxy.Event) {
+			e.Fold.SentTokens = 50_000
+			e.Fold.CachedTokens = 48_000
+			e.Usage = codec.Usage{CacheWrite: 50_000}
+		}, 250_000, 29_800 + 2500 - 62_500},
 		{"a provider with no cache charges nothing for a cut", func(e *fastproxy.Event) {
 			cut(e)
 			e.Dialect, e.Usage = codec.Chat, codec.Usage{Input: 100_000}
@@ -90,9 +101,13 @@ func TestSaved(t *testing.T) {
 		{"without usage the fold's estimates stand in", func(e *fastproxy.Event) { e.Usage = codec.Usage{} }, 200_000, 20_000},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			var estimator Estimator
 			e := steady()
 			c.change(e)
-			f := new(Estimator).Of(e)
+			before := steady()
+			before.Fold.OriginalTokens = e.Fold.OriginalTokens - e.Fold.NewTokens + before.Fold.NewTokens
+			estimator.Of(before)
+			f := estimator.Of(e)
 			want := Amount{Chars: 600_000, Tokens: c.tokens, Cost: c.cost, USD: float64(c.cost) / 1e5}
 			if f.Saved != want || f.WouldSave != (Amount{}) {
 				t.Errorf("saved %+v and would save %+v; want only %+v", f.Saved, f.WouldSave, want)

@@ -165,3 +165,17 @@ func TestAReleasedLedgerKeepsItsFigures(t *testing.T) {
 	compare("report", then, now)
 	cliffbin.Contains(t, home.MustRun("report", path), "Input bill", "An older cliff recorded")
 }
+
+func TestALargeLedgerGivesTheSameReportAsAStreamOfIt(t *testing.T) {
+	home := cliffbin.NewHome(t)
+	var rows strings.Builder
+	for when := time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC); rows.Len() < ledger.LargeFile; when = when.Add(10 * time.Minute) {
+		rows.WriteString(ledgerRow(when.Format(time.RFC3339), strings.Repeat("s", 500)))
+	}
+	streamed := home.Command("report", "2025-02", "--csv", "-")
+	streamed.Stdin = strings.NewReader(rows.String())
+	got := home.MustRun("report", "2025-02", "--csv", home.Write("ledger", "\ufeff"+rows.String()))
+	if want := home.Finish(streamed).Stdout; got != want || !strings.Contains(got, "\n4032,") {
+		t.Errorf("got %q, want %q, with 4,032 requests", got, want)
+	}
+}

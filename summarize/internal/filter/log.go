@@ -1,7 +1,6 @@
 package filter
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -44,14 +43,9 @@ const errorsHeading = "\n[among the lines left out:]\n"
 // errorLines returns the first whole lines of text that look like errors, within limit bytes.
 func errorLines(text string, limit int) string {
 	_, text, _ = strings.Cut(text, "\n")
-	lowered := strings.ToLower(text)
-	// Most of the words are nowhere in the text, and need not be looked for line by line.
-	words := slices.DeleteFunc(slices.Clone(errorWords), func(word string) bool { return !strings.Contains(lowered, word) })
 	found := ""
 	for line := range strings.Lines(text) {
-		var loweredLine string
-		loweredLine, lowered, _ = strings.Cut(lowered, "\n")
-		if len(found)+len(line) <= limit && strings.HasSuffix(line, "\n") && isErrorLine(loweredLine, words) {
+		if len(found)+len(line) <= limit && strings.HasSuffix(line, "\n") && isErrorLine(line) {
 			found += line
 		}
 	}
@@ -92,13 +86,34 @@ func isProgress(line string) bool {
 
 var errorWords = []string{"error", "fail", "fatal", "panic", "exception", "traceback", "assert", "denied", "not ok", "undefined", "✗", "✘"}
 
-func isErrorLine(lowered string, words []string) bool {
-	for _, word := range words {
-		if strings.Contains(lowered, word) {
-			return true
+// caseBit is set in a lower-case ASCII letter, and clear in its capital.
+const caseBit = 'a' - 'A'
+
+// errorStarts marks the first two bytes of each of the errorWords, so that one pass over a line finds them all.
+var errorStarts = func() (starts *[256][256]bool) {
+	starts = new([256][256]bool)
+	for _, word := range errorWords {
+		starts[word[0]|caseBit][word[1]|caseBit] = true
+	}
+	return starts
+}()
+
+func isErrorLine(line string) bool {
+	for at := 0; at+1 < len(line); at++ {
+		if !errorStarts[line[at]|caseBit][line[at+1]|caseBit] {
+			continue
+		}
+		for _, word := range errorWords {
+			if hasPrefixInAnyCase(line[at:], word) {
+				return true
+			}
 		}
 	}
-	return strings.HasPrefix(lowered, "e   ") // how pytest marks the cause
+	return hasPrefixInAnyCase(line, "e   ") // how pytest marks the cause
+}
+
+func hasPrefixInAnyCase(text, prefix string) bool {
+	return len(text) >= len(prefix) && text[0]|caseBit == prefix[0]|caseBit && strings.EqualFold(text[:len(prefix)], prefix)
 }
 
 // CapLines brings new output down to the lines that the settings allow.
@@ -123,7 +138,7 @@ func keepEndsAndErrors(text string, limit int, about string) string {
 	// Each error line takes its place from the end, down to leastTail.
 	var errorLines []int
 	for i := head; i < len(lines)-(room-head-len(errorLines)) && room-head-len(errorLines) > leastTail; i++ {
-		if isErrorLine(strings.ToLower(lines[i]), errorWords) {
+		if isErrorLine(lines[i]) {
 			errorLines = append(errorLines, i)
 		}
 	}

@@ -24,6 +24,7 @@ type splicedMessage struct {
 	index   int
 	rawHash uint64
 	edits   []codec.Edit
+	marker  codec.Edit
 	splices []codec.Splice
 	// gone is set where nothing is left of the message.
 	gone bool
@@ -61,7 +62,7 @@ func (r *Request) write(s *snapshot) (parts [][]byte, length int) {
 		switch {
 		case m.Inserted != nil:
 			r.writer.Add(m.Inserted)
-		case m.Edits == nil:
+		case m.Edits == nil && m.Marker == nil:
 			r.writer.Copy(m.Index, h.Span(m.Index), nil)
 		default:
 			for len(known) > 0 && known[0].index < m.Index {
@@ -91,15 +92,23 @@ func sameEdits(a, b []codec.Edit) bool {
 // splice turns a message's edits into splices, unless the first of known still holds.
 func (r *Request) splice(m fold.Outgoing, known []*splicedMessage) *splicedMessage {
 	rawHash := r.history.RawHash(m.Index)
+	var marker codec.Edit
+	if m.Marker != nil {
+		marker = *m.Marker
+	}
 	if len(known) > 0 {
-		if k := known[0]; k.index == m.Index && k.rawHash == rawHash && sameEdits(k.edits, m.Edits) {
+		if k := known[0]; k.index == m.Index && k.rawHash == rawHash && k.marker == marker && sameEdits(k.edits, m.Edits) {
 			return k
 		}
 	}
 	const overheadBytes = 80
 	span := r.history.Span(m.Index)
-	spliced := &splicedMessage{index: m.Index, rawHash: rawHash, edits: m.Edits, bytes: overheadBytes}
-	spliced.splices, spliced.gone = r.dialect.Splices(r.body[span.Start:span.End], r.history.Message(m.Index), m.Edits)
+	spliced := &splicedMessage{index: m.Index, rawHash: rawHash, edits: m.Edits, marker: marker, bytes: overheadBytes}
+	edits := m.Edits
+	if m.Marker != nil {
+		edits = append(slices.Clip(edits), marker)
+	}
+	spliced.splices, spliced.gone = r.dialect.Splices(r.body[span.Start:span.End], r.history.Message(m.Index), edits)
 	for _, s := range spliced.splices {
 		spliced.bytes += overheadBytes + cap(s.With)
 	}

@@ -146,6 +146,8 @@ type Outgoing struct {
 	Inserted []byte
 	Index    int
 	Edits    []codec.Edit
+	// Marker, if set, is one more edit, which comes after those.
+	Marker *codec.Edit
 }
 
 // Messages yields the messages to send, in order.
@@ -163,7 +165,7 @@ func (s *State) Messages(yield func(Outgoing) bool) {
 			next.Index = s.live[position].index
 			next.Edits = s.live[position].edits
 			if next.Index == s.marker.at {
-				next.Edits = append(slices.Clip(next.Edits), s.marker.edit)
+				next.Marker = &s.marker.edit
 			}
 			position++
 		}

@@ -8,7 +8,7 @@ build:
 	CGO_ENABLED=0 go build -trimpath -o bin/cliff ./cmd/cliff
 
 test:
-	go test -race ./...
+	go test -race -timeout 30m ./...
 	go test -run 'Allocat|VeryLong' ./codec ./summarize
 
 # See docs/benchmarks.md for SESSIONS, LOGS, ROWS, PEER, BASELINE and BENCHFLAGS.

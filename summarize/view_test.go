@@ -38,7 +38,7 @@ var (
 	userMark    = regexp.MustCompile(`(^|\n)\[user(, [^\n]*)?\]\n?$`)
 	callLine    = regexp.MustCompile(`^\[([\w.-]+): ` + anyOutcome + `\] ?(.*)$`)
 	commandLine = regexp.MustCompile(`^\[` + anyOutcome + `\] (.*)$`)
-	gapLine     = regexp.MustCompile(`^\[\d+ turns? left out`)
+	gapLine     = regexp.MustCompile(`^\[(part of )?\d+ turns? left out`)
 	passageLine = regexp.MustCompile(`^\[in (.*)\]$`)
 	fenceLine   = regexp.MustCompile("^`{3,}$")
 )

@@ -116,13 +116,19 @@ func (c Call) Subject() string {
 	case Skill:
 		return c.Arg("skill", "name", "skill_name", "command")
 	case Subagent:
-		return c.Arg("description", "task_name", "task", "message", "prompt")
+		return cmp.Or(c.Arg("description", "task_name", "task", "message", "prompt", "name", "scriptPath"), scriptName(c.Arg("script")))
 	case Todo:
 		return c.Arg("subject")
 	case Other:
-		return cmp.Or(c.Arg(pathArgs...), c.Arg("url", "query", "description"))
+		return cmp.Or(c.Arg(pathArgs...), c.Arg("url", "query", "title", "description"))
 	}
 	return ""
+}
+
+// scriptName finds the name that a workflow's script gives itself in its first lines.
+func scriptName(script string) string {
+	name, _, _ := cutLiteral(propertyValue(opening(script), "name"))
+	return name
 }
 
 func fileList(edits []FileEdit) string {
@@ -234,6 +240,11 @@ func (c Call) commandsMayChange() fileTest {
 func (c Call) OnlyLooks() bool {
 	commands := c.commands()
 	return c.does == Shell && commands != nil && !slices.ContainsFunc(commands, func(command command) bool { return !command.onlyLooks() })
+}
+
+// HidesStatus reports whether a command's exit code is that of a filter, as in "make test | tail".
+func (c Call) HidesStatus() bool {
+	return c.does == Shell && strings.Contains(c.Command(), "|") && hidesStatus(c.commands())
 }
 
 // Words is what the call says to the human: questions with their options, a plan or a closing message.

@@ -146,6 +146,9 @@ var claudeCode = profile{
 		{start: "<ide_opened_file>", end: "</ide_opened_file>", kind: Notice, quotes: true},
 		{start: "<ide_selection>", end: "</ide_selection>", kind: Notice, quotes: true},
 
+		// The client sends this when a session is resumed, but a human could type it too.
+		{start: claudeResume, length: claudeResumeLength},
+
 		// Another agent or a schedule can give the task, so these are kept, though not as the human's.
 		{start: "<teammate-message", quotes: true},
 		{start: "<cross-session-message", quotes: true},
@@ -160,6 +163,7 @@ const (
 	claudeRefusal     = "The user doesn't want to proceed with this tool use"
 	claudeMidTurn     = "The user sent a new message while you were working:\n"
 	claudeSkillLaunch = "Launching skill: "
+	claudeResume      = "Continue from where you left off."
 	claudeInContext   = "This file is already in your context"
 )
 
@@ -338,6 +342,13 @@ func claudeSlashCommand(p Part) []Part {
 	return append(parts, Part{Kind: Template, Text: strings.TrimLeft(rest, "\n"), Key: name})
 }
 
+func claudeResumeLength(text string) int {
+	if text != claudeResume {
+		return 0
+	}
+	return len(text)
+}
+
 func claudeSkillName(p Part) []Part {
 	p.Key = baseName(textutil.FirstLine(opening(p.Text)))
 	return []Part{p}
@@ -369,6 +380,15 @@ func taskNotification(p Part) []Part {
 		p.Kind = JobEnded
 		p.Job = element(header, "task-id")
 		p.Outcome = statusOutcome(status)
+		p.Report = notificationReport(p.Text)
 	}
 	return []Part{p}
+}
+
+// notificationReport is a subagent's findings, or else how a command ended and where its output is.
+func notificationReport(notice string) string {
+	if findings := beforeLast(after(notice, "<result>"), "</result>"); findings != "" {
+		return findings
+	}
+	return strings.TrimSpace(element(notice, "summary") + "\n" + element(notice, "output-file"))
 }

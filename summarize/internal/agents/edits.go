@@ -16,6 +16,7 @@ const (
 	EditReplaceAll               // every Old becomes New
 	EditHunk                     // one hunk of a patch: Old (with its context lines) becomes New, somewhere; Old may be empty
 	EditDelete
+	EditRemove // a command removes or moves the file or folder, and a later one may put it back
 )
 
 // FileEdit is one change that a call makes to a file.
@@ -47,7 +48,7 @@ func (c Call) Edits() []FileEdit {
 		edits := c.patches()
 		for _, command := range c.commands() {
 			for _, file := range command.writtenFiles() {
-				edits = append(edits, FileEdit{Path: file})
+				edits = append(edits, FileEdit{Path: file, Op: command.effectOn(file)})
 			}
 		}
 		return edits

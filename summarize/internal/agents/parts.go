@@ -47,6 +47,8 @@ type Part struct {
 	Path    string
 	Job     string
 	Outcome Outcome
+	// Report is what a JobEnded notice says without the client's envelope, if that can be told.
+	Report string
 }
 
 // wrapper is one form of text that an agent puts in the user's or the system's name.

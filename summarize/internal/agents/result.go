@@ -125,8 +125,8 @@ func (c Call) readResult(b *codec.Block) *Result {
 		r.Inexact = true // What an unknown tool does with its arguments is a guess.
 	case r.Outcome == Done && c.does == Shell && c.tool.scripts == nil && c.patches() != nil:
 		r.Inexact = !strings.Contains(r.Output, patchApplied) // The exit code can be a later command's.
-	case r.Outcome == Done && c.does == Shell && strings.Contains(c.Command(), "|") && hidesStatus(c.commands()):
-		r.Outcome = NotKnown // The exit code is that of the filter, as in "make test | tail".
+	case r.Outcome == Done && c.HidesStatus():
+		r.Outcome = NotKnown
 	case r.Outcome == Done && c.does == Todo && r.Todo.Items == nil:
 		r.Todo = c.todoList()
 	}

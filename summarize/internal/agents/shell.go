@@ -388,6 +388,22 @@ func (c command) writtenFiles() (files []string) {
 	return files
 }
 
+// effectOn tells what a command does to one of its writtenFiles.
+func (c command) effectOn(file string) EditOp {
+	var removed []string
+	operands := c.operands()
+	switch {
+	case c.words[0] == "rm":
+		removed = operands
+	case c.words[0] == "mv" && operands != nil && !c.hasWord("-t --target-directory"):
+		removed = operands[:len(operands)-1]
+	}
+	if slices.ContainsFunc(removed, func(operand string) bool { return inDir(c.dir, operand) == file }) {
+		return EditRemove
+	}
+	return EditUnknown
+}
+
 // What commands do to the files that a person works on.
 const (
 	// harmlessPrograms only read, build or test.

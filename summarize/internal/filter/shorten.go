@@ -29,11 +29,26 @@ func shorten(start, end string, limit int, about string) string {
 	// Half a line misleads, but is better than losing much of the room.
 	if at := strings.LastIndexByte(start, '\n'); at > len(start)/2 {
 		start = start[:at]
+	} else {
+		start = wholeWords(start)
 	}
 	if at := strings.IndexByte(end, '\n'); at >= 0 && at < len(end)/2 {
 		end = end[at+1:]
+	} else if at := strings.IndexByte(end, ' '); at >= 0 && at < min(longestWord, len(end)/2) {
+		end = end[at+1:]
 	}
 	return start + "\n" + mark + "\n" + end
+}
+
+// longestWord is how many bytes a cut may give up to fall between two words.
+const longestWord = 24
+
+// wholeWords takes the last word off the start of a text, since it may be half of one.
+func wholeWords(start string) string {
+	if at := strings.LastIndexAny(start, " \n"); at > max(len(start)-longestWord, len(start)/2) {
+		return start[:at]
+	}
+	return start
 }
 
 // TidyAndShorten is Shorten for a tool's output.
@@ -57,5 +72,5 @@ func Opening(text string, limit int, about string) string {
 	if !textutil.Longer(text, limit) {
 		return text
 	}
-	return textutil.Prefix(text, limit) + "\n" + Notice(about)
+	return wholeWords(textutil.Prefix(text, limit)) + "\n" + Notice(about)
 }

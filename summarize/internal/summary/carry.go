@@ -85,7 +85,7 @@ func (w *Writer) carryTurn(t turn, wanted []*entry) (messages []Carried, possibl
 		messages = append(append(messages, between...), c)
 		between = nil
 	}
-	calls := map[string]bool{}
+	calls := map[string]*codec.Block{}
 	inModelRun := true
 	openServerCalls := 0
 	for i := t.start; i < w.History.Len(); i++ {
@@ -95,9 +95,9 @@ func (w *Writer) carryTurn(t turn, wanted []*entry) (messages []Carried, possibl
 		}
 		inModelRun = m.ContinuesModelRun(inModelRun)
 		openServerCalls += m.OpenedCalls
-		for _, b := range m.Blocks {
-			if b.Kind == codec.Call {
-				calls[b.ID] = true
+		for j := range m.Blocks {
+			if b := &m.Blocks[j]; b.Kind == codec.Call {
+				calls[b.ID] = b
 			}
 		}
 		switch {
@@ -115,21 +115,21 @@ func (w *Writer) carryTurn(t turn, wanted []*entry) (messages []Carried, possibl
 }
 
 // carryResults returns a message with only its results for the given calls, if it has any.
-func (w *Writer) carryResults(index int, calls map[string]bool, wanted []*entry) (c Carried, found bool) {
+func (w *Writer) carryResults(index int, calls map[string]*codec.Block, wanted []*entry) (c Carried, found bool) {
 	c.Index = index
 	m := w.History.Message(index)
 	keepsImages := slices.ContainsFunc(wanted, func(e *entry) bool { return e.kind == image && e.at.Message == index })
 	for i := range m.Blocks {
 		b := &m.Blocks[i]
 		at := codec.BlockRef{Message: index, Block: i}
-		isResult := b.Kind == codec.Result && calls[b.ID]
+		isResult := b.Kind == codec.Result && calls[b.ID] != nil
 		if b.Kind == codec.Text && len(calls) == 0 {
 			isResult = agents.IsOutput(w.partsAt(at))
 		}
 		found = found || isResult
 		switch {
 		case isResult && b.Editable && b.UnreadBytes == 0:
-			if text := w.shownResult(b, at, wanted); text != b.Text || len(b.Media) > 0 {
+			if text := w.shownResult(calls[b.ID], b, at, wanted); text != b.Text || len(b.Media) > 0 {
 				c.Edits = append(c.Edits, codec.Edit{Block: i, Op: codec.SetTextOnly, Text: text})
 			}
 		case isResult, b.Kind == codec.Other, b.Kind == codec.Attachment && keepsImages:
@@ -140,13 +140,13 @@ func (w *Writer) carryResults(index int, calls map[string]bool, wanted []*entry)
 	return c, found
 }
 
-// shownResult is the text of a result in a turn that is carried.
-func (w *Writer) shownResult(b *codec.Block, at codec.BlockRef, wanted []*entry) string {
+// shownResult is the text of a result in a turn that is carried. The call is nil for an agent with no tool calls.
+func (w *Writer) shownResult(call, b *codec.Block, at codec.BlockRef, wanted []*entry) string {
 	const shortChars = 200
 	output := agents.UnknownCall.Result(b).Output
 	text := output
 	if textutil.Longer(output, shortChars) {
-		text = textutil.Clip(textutil.FirstLine(output), shortChars/2) + "\n" + w.leftOut(output)
+		text = textutil.Clip(w.headline(call, b), shortChars/2) + "\n" + w.leftOut(output)
 	}
 	tail := ""
 	for _, e := range wanted {
@@ -167,4 +167,16 @@ func (w *Writer) shownResult(b *codec.Block, at codec.BlockRef, wanted []*entry)
 		text += "\n" + MediaRemoved
 	}
 	return text + tail
+}
+
+// headline is a result's first line. Where the client puts a header first, it is the outcome that the header gives.
+func (w *Writer) headline(call, b *codec.Block) string {
+	if call == nil {
+		return textutil.FirstLine(b.Text)
+	}
+	result := w.Calls.Read(w.Client, call).Result(b)
+	if result.Body == result.Output {
+		return textutil.FirstLine(b.Text)
+	}
+	return "[" + result.Outcome.String() + "]"
 }

@@ -112,6 +112,10 @@ type entry struct {
 	chars int
 	// lastTurn is the number of the turn at which a gap ends.
 	lastTurn int
+	// isPartial is set on a gap if some of its first turn is shown.
+	isPartial bool
+	// endsCommand is set on a report that says only how a background command ended.
+	endsCommand bool
 
 	// picked is set while a summary is written, on the entries that it will have.
 	picked bool

@@ -27,6 +27,8 @@ const (
 	changed
 	changedByOthers
 	deleted
+	// removed is for what a command was run to remove or move. The rest of the command may have put it back.
+	removed
 )
 
 // samePath reports whether two paths can name one file. A relative one starts at a directory that is not known.
@@ -93,6 +95,8 @@ func (r *reader) applyEdit(edit agents.FileEdit, done, inexact bool) {
 
 	f.changedTurn = r.turn.number
 	switch {
+	case edit.Op == agents.EditRemove:
+		f.state = removed
 	case !done:
 		if f.state != changed {
 			f.state = mayBeChanged
@@ -120,9 +124,13 @@ func (r *reader) changedOutside(name string) {
 
 // mayHaveChanged takes nil for a test that no file passes.
 func (r *reader) mayHaveChanged(affects func(path string) bool) {
-	if affects != nil {
-		r.invalidate(affects, false)
+	if affects == nil {
+		return
 	}
+	r.invalidate(affects, false)
+	s := &r.workspace
+	isInDoubt := func(f file) bool { return f.state == onlyRead && affects(f.path) }
+	s.readsInDoubt = s.readsInDoubt || slices.ContainsFunc(s.files, isInDoubt)
 }
 
 // invalidate forgets what was written into the affected files, and marks their reads.

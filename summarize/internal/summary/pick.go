@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"cliffproxy/codec"
 	"cliffproxy/summarize/internal/filter"
@@ -82,7 +83,7 @@ func (w *Writer) pick(r *reader, room Room, now Situation) *picker {
 
 	jobs := p.jobList(total / 16)
 	p.take(func(e *entry) bool { return e.kind == failure && !e.mended && e.turn.number > p.turn-recapTurns }, total/8, 1)
-	p.take(is(report), total/5, lastReports)
+	p.take(p.isReportInUse, total/5, lastReports)
 
 	p.left += leastRecap
 	if now.PlainChat {
@@ -250,12 +251,21 @@ func (p *picker) tryShortened(e *entry, most, chars int) (spent int) {
 	if !textutil.Longer(short.text, chars) {
 		return 0
 	}
-	short.text = filter.Shorten(short.text, chars, e.pointer)
+	short.text = shorten(&short, chars)
 	spent = p.try(&short, most)
 	if short.picked {
 		*e = short
 	}
 	return spent
+}
+
+// shorten cuts an entry's text to about so many characters. A report has lost its end already, and so keeps only its start.
+func shorten(e *entry, chars int) string {
+	if e.kind != report {
+		return filter.Shorten(e.text, chars, e.pointer)
+	}
+	notice := "\n" + filter.Notice(e.pointer)
+	return filter.Opening(strings.TrimSuffix(e.text, notice), chars-len(notice), e.pointer)
 }
 
 // takeHumanWords picks all that the human typed. If that is too much, the largest
@@ -364,7 +374,7 @@ func (p *picker) takeRecap(share, turns int) {
 	}
 }
 
-// takeThinking picks the thinking of the last turns, if their words or calls are there.
+// takeThinking picks the thinking of the last turns, if their calls and all their words are there.
 func (p *picker) takeThinking(share int) {
 	shown := map[int]bool{}
 	for i := range p.timeline {
@@ -372,7 +382,15 @@ func (p *picker) takeThinking(share int) {
 			shown[e.turn.number] = !p.carriedTurns[e.turn.number]
 		}
 	}
+	for e := range p.newest(is(words, closing), math.MaxInt) {
+		delete(shown, e.turn.number)
+	}
 	p.take(func(e *entry) bool { return e.kind == thinking && shown[e.turn.number] }, share, lastPrompts)
+}
+
+// isReportInUse reports whether an entry is a subagent's findings, or the notice of a command that has ended lately.
+func (p *picker) isReportInUse(e *entry) bool {
+	return e.kind == report && (!e.endsCommand || p.isRecent(e.turn.number))
 }
 
 // isReadInUse reports whether an entry is a read of a file that the agent is editing, or is about to.
@@ -394,10 +412,14 @@ func (p *picker) markGaps() {
 	toldOf := map[codec.BlockRef]bool{}
 	// An earlier summary may have left a detail as the only trace of its turn.
 	hasOtherTrace := map[int]bool{}
+	partlyShown := map[int]bool{}
 	for i := range p.timeline {
 		e := &p.timeline[i]
 		if e.picked && !e.inResult {
 			toldOf[e.call] = true
+		}
+		if e.picked && e.isFromModelRun() {
+			partlyShown[e.turn.number] = true
 		}
 		if e.picked || e.kind == aside || !e.kind.isDetail() {
 			hasOtherTrace[e.turn.number] = true
@@ -415,7 +437,7 @@ func (p *picker) markGaps() {
 		case last >= 0 && kept[last].kind == gap:
 			kept[last].lastTurn = max(kept[last].lastTurn, e.turn.number, e.lastTurn)
 		default:
-			kept = append(kept, entry{kind: gap, turn: e.turn, lastTurn: max(e.turn.number, e.lastTurn)})
+			kept = append(kept, entry{kind: gap, turn: e.turn, lastTurn: max(e.turn.number, e.lastTurn), isPartial: partlyShown[e.turn.number]})
 		}
 	}
 	// The summary keeps its timeline, which must not hold on to all that was left out.

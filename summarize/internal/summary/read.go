@@ -200,10 +200,12 @@ func (r *reader) entryFor(part agents.Part, whole string) (e entry, found bool) 
 		}
 	case agents.JobEnded:
 		r.endJob(part.Job, part.Outcome)
+		outcome := r.workspace.outcomeOf(part.Job, part.Outcome)
 		e.kind = report
-		e.label = "[job " + textutil.Label(part.Job) + " ended: " + part.Outcome.String() + "] " + r.workspace.subjectOf(part.Job)
+		e.endsCommand = r.workspace.isCommand(part.Job)
+		e.label = "[job " + textutil.Label(part.Job) + " ended: " + outcome.String() + "] " + r.workspace.subjectOf(part.Job)
 		e.key = reportKey(part.Job)
-		e.text = filter.Opening(part.Text, reportChars, e.pointer)
+		e.text = filter.Opening(cmp.Or(part.Report, part.Text), reportChars, e.pointer)
 	case agents.FileChanged:
 		r.changedOutside(part.Path)
 		return e, false

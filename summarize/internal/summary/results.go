@@ -58,6 +58,9 @@ func (r *reader) readResult(c *openCall, b *codec.Block) {
 	isLate := b.HasErrorFlag && (c.Block == agents.UnknownCall.Block || line.outcome == agents.Running)
 	if !b.Continued {
 		line.outcome = result.Outcome
+		if c.Kind == agents.JobOutput {
+			line.outcome = r.workspace.outcomeOf(result.Job, result.Outcome)
+		}
 		r.noteEffects(c, b, &result)
 	}
 	about := callLine(line.label, result.Outcome, line.text)
@@ -165,6 +168,10 @@ func (r *reader) readResultParts(c *openCall, b *codec.Block, result *agents.Res
 			// A file can imitate what the client adds to a result, so this stays the tool's.
 			if e.kind != plan && e.kind != report {
 				e.label = "[found in the output of " + textutil.Label(c.Name) + "]"
+			}
+			// Inside a result no label is shown, and the report no longer names its job.
+			if r.Safeguards && part.Report != "" {
+				e.text = e.label + "\n" + e.text
 			}
 			e.inResult = r.Safeguards
 			e.inTail = true

@@ -129,6 +129,7 @@ var fileNotes = [...]string{
 	mayBeChanged:    " (an edit was tried; how it ended is not known)",
 	changedByOthers: " (changed from outside)",
 	deleted:         " (deleted)",
+	removed:         " (rm or mv was run on it)",
 }
 
 func (p *picker) fileLists(share int) string {
@@ -147,7 +148,11 @@ func (p *picker) fileLists(share int) string {
 		}
 	}
 	changedText := p.section("### Files changed\n", changedFiles, share*2/3)
-	readText := p.section("### Files only read\n", readFiles, share-len(changedText))
+	readHeading := "### Files only read\n"
+	if p.workspace.readsInDoubt {
+		readHeading += "(a command or another agent may have changed some of these too)\n"
+	}
+	readText := p.section(readHeading, readFiles, share-len(changedText))
 	return changedText + readText
 }
 

@@ -83,7 +83,9 @@ func assistantText(label, text string) string {
 func (w *Writer) gapLine(e *entry) string {
 	turns := e.lastTurn - e.turn.number + 1
 	line := "[" + strconv.Itoa(turns) + " turns left out"
-	if turns == 1 {
+	if turns == 1 && e.isPartial {
+		line = "[part of 1 turn left out"
+	} else if turns == 1 {
 		line = "[1 turn left out"
 	}
 	if w.Recall {

@@ -18,11 +18,15 @@ type workspace struct {
 	jobs     []job
 	todo     []agents.TodoItem
 	commands []command
+	// readsInDoubt is set once a file that was only read may have been changed by a call that did not name it.
+	readsInDoubt bool
 }
 
 type job struct {
 	id, subject       string
 	isSubagent, ended bool
+	// hidesStatus is set on a command whose exit code is that of a filter.
+	hidesStatus bool
 	// turn is the last in which it was known to run.
 	turn int
 	// mayChange tells which files the job could change while it runs. It is nil if it can change none, or has ended.
@@ -48,7 +52,7 @@ const (
 )
 
 func (s workspace) clone() workspace {
-	return workspace{slices.Clone(s.files), slices.Clone(s.jobs), slices.Clone(s.todo), slices.Clone(s.commands)}
+	return workspace{slices.Clone(s.files), slices.Clone(s.jobs), slices.Clone(s.todo), slices.Clone(s.commands), s.readsInDoubt}
 }
 
 // bytes is the memory of the lists. Their texts are counted with the summary's.
@@ -129,7 +133,7 @@ func (r *reader) noteJob(c *openCall, b *codec.Block, result *agents.Result) {
 	case c.Kind != agents.JobOutput:
 		r.timeline[c.entry].job = id
 		s.jobs = slices.DeleteFunc(s.jobs, func(j job) bool { return j.id == id })
-		s.jobs = appendBounded(s.jobs, job{id: id, turn: r.turn.number, subject: r.timeline[c.entry].text, isSubagent: c.Kind == agents.Subagent, mayChange: c.MayChange()}, maxJobs)
+		s.jobs = appendBounded(s.jobs, job{id: id, turn: r.turn.number, subject: r.timeline[c.entry].text, isSubagent: c.Kind == agents.Subagent, hidesStatus: c.HidesStatus(), mayChange: c.MayChange()}, maxJobs)
 	}
 }
 
@@ -140,6 +144,7 @@ func (r *reader) endJob(id string, outcome agents.Outcome) {
 	if i < 0 || outcome == agents.Running {
 		return
 	}
+	outcome = s.outcomeOf(id, outcome)
 	s.jobs[i].ended = true
 	r.mayHaveChanged(s.jobs[i].mayChange)
 	s.jobs[i].mayChange = nil
@@ -153,6 +158,18 @@ func (r *reader) endJob(id string, outcome agents.Outcome) {
 			c.outcome = outcome
 		}
 	}
+}
+
+// outcomeOf is what is known of a job, given what the client reports.
+func (s *workspace) outcomeOf(id string, reported agents.Outcome) agents.Outcome {
+	if reported == agents.Done && slices.ContainsFunc(s.jobs, func(j job) bool { return j.id == id && j.hidesStatus }) {
+		return agents.NotKnown
+	}
+	return reported
+}
+
+func (s *workspace) isCommand(id string) bool {
+	return slices.ContainsFunc(s.jobs, func(j job) bool { return j.id == id && !j.isSubagent })
 }
 
 func (s *workspace) subjectOf(id string) string {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/bytedance/sonic/decoder"
 )
@@ -158,6 +159,10 @@ func (s *scanner) parse(at int) *value {
 // push parses a value onto the open ones, and returns its end.
 func (s *scanner) push(at, depth int, key string, keyStart int) int {
 	self := len(s.open)
+	if self == cap(s.open) {
+		// Append grows a long list by a quarter, and would copy one of a million values five times over.
+		s.open = slices.Grow(s.open, max(min(self, MaxValues-self), 1))
+	}
 	s.open = append(s.open, value{key: key, keyStart: keyStart})
 	opener, start := peek(s.data, at)
 	switch {

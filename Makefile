@@ -9,7 +9,7 @@ build:
 
 test:
 	go test -race -timeout 30m ./...
-	go test -run 'Allocat|VeryLong' ./codec ./summarize
+	go test -run 'Allocat|VeryLong' ./codec ./summarize ./fastproxy
 
 # See docs/benchmarks.md for SESSIONS, LOGS, ROWS, PEER, BASELINE and BENCHFLAGS.
 SESSIONS ?= $(wildcard ../shared/sessions)

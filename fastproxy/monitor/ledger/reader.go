@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"sync"
 
 	"github.com/bytedance/sonic"
 )
@@ -26,6 +27,11 @@ type inputLine struct {
 	err    error
 }
 
+// batches are used again, since rows are large and would keep the collector busy.
+var batches = sync.Pool{New: func() any { return new([batchLines]inputLine) }}
+
+func emptyBatch() []inputLine { return batches.Get().(*[batchLines]inputLine)[:0] }
+
 // Read adds the rows of the named stream. Lines that are no row are counted.
 // Decoding is most of the work, so batches of lines are decoded on all cores.
 func (s *Summary) Read(name string, r io.Reader) (err error) {
@@ -42,20 +48,22 @@ func (s *Summary) Read(name string, r io.Reader) (err error) {
 	}
 	go func() {
 		defer close(decoded)
-		var batch []inputLine
+		batch := emptyBatch()
 		err = eachLine(r, func(number int, line []byte) {
 			batch = append(batch, inputLine{number: number, text: string(line)})
 			if len(batch) == batchLines {
 				decode(batch)
-				batch = make([]inputLine, 0, batchLines)
+				batch = emptyBatch()
 			}
 		})
 		decode(batch)
 	}()
 	for done := range decoded {
-		for _, line := range <-done {
-			s.take(name, &line)
+		batch := <-done
+		for i := range batch {
+			s.take(name, &batch[i])
 		}
+		batches.Put((*[batchLines]inputLine)(batch[:batchLines]))
 	}
 	return err
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"cliffproxy/codec"
+	"cliffproxy/summarize/internal/shell"
+	"cliffproxy/summarize/internal/textutil"
 )
 
 // Call is a tool call. Use it from one goroutine.
@@ -159,7 +161,7 @@ func (c Call) Reads() []string {
 	case Read:
 		return slices.Compact(append(c.values(pathArgs...), c.values(pathsArgs...)...))
 	case Shell:
-		files, _ := printedFiles(c.commands())
+		files, _ := shell.PrintedFiles(c.commands())
 		return files
 	}
 	return nil
@@ -172,11 +174,11 @@ func (c Call) loadsSkill() bool {
 		return false
 	}
 	if c.does == Shell {
-		if _, onlyPrints := printedFiles(c.commands()); !onlyPrints {
+		if _, onlyPrints := shell.PrintedFiles(c.commands()); !onlyPrints {
 			return false
 		}
 	}
-	return slices.ContainsFunc(c.Reads(), func(file string) bool { return baseName(file) == skillFile })
+	return slices.ContainsFunc(c.Reads(), func(file string) bool { return textutil.BaseName(file) == skillFile })
 }
 
 func (c Call) mentions(text string) bool {
@@ -193,10 +195,10 @@ func (c Call) MayChange() func(file string) bool {
 		}
 		return c.commandsMayChange()
 	case Subagent:
-		return anyFileIf(!isOneOf(strings.ToLower(c.Arg("subagent_type", "agent_type")), "explore explorer plan"))
+		return shell.AnyFileIf(!textutil.IsOneOf(strings.ToLower(c.Arg("subagent_type", "agent_type")), "explore explorer plan"))
 	case Edit:
 		if c.UnreadBytes > 0 {
-			return anyFile
+			return shell.AnyFile
 		}
 		if c.Edits() == nil {
 			return c.namesFile()
@@ -210,21 +212,21 @@ func (c Call) MayChange() func(file string) bool {
 }
 
 // namesFile returns a test for whether any argument holds a file's name.
-func (c Call) namesFile() fileTest {
+func (c Call) namesFile() shell.FileTest {
 	values := make([]string, len(c.Args))
 	for i, arg := range c.Args {
 		values[i] = arg.Value
 	}
-	return namedIn(values...)
+	return shell.NamedIn(values...)
 }
 
-func (c Call) commandsMayChange() fileTest {
-	var tests []fileTest
+func (c Call) commandsMayChange() shell.FileTest {
+	var tests []shell.FileTest
 	for _, command := range c.commands() {
-		if command.onlyLooks() {
+		if command.OnlyLooks() {
 			continue
 		}
-		if test := command.mayChange(); test != nil {
+		if test := command.MayChange(); test != nil {
 			tests = append(tests, test)
 		}
 	}
@@ -232,19 +234,19 @@ func (c Call) commandsMayChange() fileTest {
 		return nil
 	}
 	return func(file string) bool {
-		return slices.ContainsFunc(tests, func(test fileTest) bool { return test(file) })
+		return slices.ContainsFunc(tests, func(test shell.FileTest) bool { return test(file) })
 	}
 }
 
 // OnlyLooks reports whether a call is a command that does no more than list, search and print.
 func (c Call) OnlyLooks() bool {
 	commands := c.commands()
-	return c.does == Shell && commands != nil && !slices.ContainsFunc(commands, func(command command) bool { return !command.onlyLooks() })
+	return c.does == Shell && commands != nil && !slices.ContainsFunc(commands, func(command shell.Command) bool { return !command.OnlyLooks() })
 }
 
 // HidesStatus reports whether a command's exit code is that of a filter, as in "make test | tail".
 func (c Call) HidesStatus() bool {
-	return c.does == Shell && strings.Contains(c.Command(), "|") && hidesStatus(c.commands())
+	return c.does == Shell && strings.Contains(c.Command(), "|") && shell.HidesStatus(c.commands())
 }
 
 // Words is what the call says to the human: questions with their options, a plan or a closing message.
@@ -322,8 +324,76 @@ func (c *Calls) Read(client *Client, b *codec.Block) Call {
 
 // callMemo holds what has been worked out about a call. All copies of the call share it.
 type callMemo struct {
-	commands []command
+	commands []shell.Command
 	// result is the last that was read, from the block resultOf.
 	result   *Result
 	resultOf *codec.Block
+}
+
+// script is a text for a shell to run, and the directory that it starts in, if the call names one.
+type script struct{ text, dir string }
+
+// scripts lists what a call runs. Several "commands" are scripts of their own, and several of any other name are the words of one.
+func (c Call) scripts() (scripts []script) {
+	if c.tool.scripts != nil {
+		return c.tool.scripts(c)
+	}
+	dir := c.Arg(workdirArgs...)
+	for _, name := range commandArgs {
+		texts := c.values(name)
+		switch {
+		case texts == nil:
+			continue
+		case len(texts) == 3 && shell.IsScriptFlag(texts[1]):
+			texts = texts[2:]
+		case len(texts) == 2 && texts[0] == "apply_patch":
+			texts = []string{"apply_patch <<'END OF PATCH'\n" + texts[1]}
+		case name != "commands":
+			texts = []string{strings.Join(texts, " ")}
+		}
+		for _, text := range texts {
+			scripts = append(scripts, script{text, dir})
+		}
+		break
+	}
+	return scripts
+}
+
+// Command is what a Shell call runs, or what a JobOutput call types. For a program that runs commands, it is those
+// commands if they can be told, and else the program.
+func (c Call) Command() string {
+	if c.does != Shell && c.does != JobOutput {
+		return ""
+	}
+	scripts := c.scripts()
+	if scripts == nil {
+		return c.Arg(commandArgs...)
+	}
+	texts := make([]string, len(scripts))
+	for i, s := range scripts {
+		texts[i] = s.text
+	}
+	return strings.Join(texts, "\n")
+}
+
+// commands lists the commands of all the call's scripts. The list must not be changed.
+func (c Call) commands() []shell.Command {
+	if c.does != Shell && c.does != JobOutput {
+		return nil
+	}
+	if c.memo.commands == nil {
+		for _, s := range c.scripts() {
+			c.memo.commands = append(c.memo.commands, shell.Parse(s.text, s.dir)...)
+		}
+	}
+	return c.memo.commands
+}
+
+// PrintsFiles reports whether the output may hold a file or a diff, and so must stay exact. In doubt it says yes: unclean
+// output costs tokens, but an inexact file breaks an edit.
+func (c Call) PrintsFiles() bool {
+	if c.does != Shell && !c.tool.terminal {
+		return true
+	}
+	return shell.PrintsFiles(c.Command()) || c.tool.scripts != nil && shell.PrintsFiles(c.Arg("input"))
 }

@@ -52,7 +52,7 @@ func TestTheFilesThatACommandShowsAndWrites(t *testing.T) {
 		{"git commit -m \"$(cat <<'EOF'\nSay \"a > b\"\nEOF\n)\" # > c", "", ""},
 		{"if [[ a > b ]]; then echo; fi", "", ""},
 	} {
-		call := shell(t, tc.command)
+		call := shellCall(t, tc.command)
 		if reads, writes := strings.Join(call.Reads(), ", "), fileList(call.Edits()); reads != tc.reads || writes != tc.writes {
 			t.Errorf("%q reads %q and writes %q", tc.command, reads, writes)
 		}
@@ -79,7 +79,7 @@ func TestMayChange(t *testing.T) {
 		},
 	} {
 		for _, command := range commands {
-			if got := mayChange(shell(t, command), file); got != want {
+			if got := mayChange(shellCall(t, command), file); got != want {
 				t.Errorf("%q: got %v", command, got)
 			}
 		}
@@ -104,7 +104,7 @@ func TestPrintsFiles(t *testing.T) {
 		false: {"make", "go test ./... | tail -n 5", "git log --oneline"},
 	} {
 		for _, command := range commands {
-			if got := shell(t, command).PrintsFiles(); got != want {
+			if got := shellCall(t, command).PrintsFiles(); got != want {
 				t.Errorf("%q: got %v", command, got)
 			}
 		}

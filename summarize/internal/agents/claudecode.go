@@ -242,7 +242,7 @@ func claudeCodeToolOutcome(r *reading) bool {
 		if !r.starts("User has approved ") {
 			return r.is(NotKnown)
 		}
-		return r.approvePlan(cmp.Or(after(after(r.text, "\n## Approved Plan"), ":\n"), r.call.Words()))
+		return r.approvePlan(cmp.Or(textutil.After(textutil.After(r.text, "\n## Approved Plan"), ":\n"), r.call.Words()))
 	case Other:
 		if r.call.Name == "EnterPlanMode" && r.starts("Entered plan mode") {
 			r.switchPlanMode()
@@ -257,17 +257,17 @@ func claudeJobStart(r *reading) (id string, started bool) {
 	last := lastLine(r.text)
 	switch {
 	case r.call.does == Subagent && r.starts("Async agent launched"):
-		return leadingID(after(r.text, "agentId: ")), true
+		return textutil.LeadingID(textutil.After(r.text, "agentId: ")), true
 	case r.call.does == Subagent && r.starts("Spawned successfully"):
 		return between(r.text, "agent_id: ", "\n"), true
 	case r.call.Name == "Workflow" && r.starts("Workflow launched in background"):
-		return leadingID(after(r.text, "Task ID: ")), true
+		return textutil.LeadingID(textutil.After(r.text, "Task ID: ")), true
 	case r.call.Name == "Monitor" && r.starts("Monitor started (task "):
-		return leadingID(after(r.text, "(task ")), true
+		return textutil.LeadingID(textutil.After(r.text, "(task ")), true
 	case r.call.does == Shell && strings.HasPrefix(last, "Command ") && strings.Contains(last, "background") && strings.Contains(last, "ID: "):
-		return leadingID(after(last, "ID: ")), true
+		return textutil.LeadingID(textutil.After(last, "ID: ")), true
 	case r.call.does == Shell && r.starts("Command running in background with ID: "):
-		return leadingID(after(r.text, "ID: ")), true
+		return textutil.LeadingID(textutil.After(r.text, "ID: ")), true
 	}
 	return "", false
 }
@@ -277,7 +277,7 @@ func claudeTask(r *reading) bool {
 	item := TodoItem{ID: r.call.Arg("taskId"), Text: r.call.Arg("subject"), Status: r.call.Arg("status")}
 	switch {
 	case r.starts("Task #"):
-		item.ID = leadingID(after(r.text, "#"))
+		item.ID = textutil.LeadingID(textutil.After(r.text, "#"))
 		item.Status = "pending"
 	case !r.starts("Updated task #"):
 		return r.is(NotKnown)
@@ -302,14 +302,14 @@ func claudeAnswers(r *reading) bool {
 			notes = ""
 		}
 		choice, _, _ = strings.Cut(choice, " selected preview:\n")
-		for _, words := range [...]string{beforeLast(after(choice, `"`), `"`), notes} {
+		for _, words := range [...]string{beforeLast(textutil.After(choice, `"`), `"`), notes} {
 			if words != "" {
 				r.Parts = append(r.Parts, answer.with(words))
 			}
 		}
 	}
 	if r.Parts != nil {
-		r.add(Human, beforeLast(after(r.text[len(pairs):], ` They also wrote: "`), `"`))
+		r.add(Human, beforeLast(textutil.After(r.text[len(pairs):], ` They also wrote: "`), `"`))
 	}
 	return r.is(Done)
 }
@@ -331,7 +331,7 @@ func claudeSlashCommand(p Part) []Part {
 	name := element(opening(p.Text), "command-name")
 	rest := p.Text
 	for range 2 { // The name and the message come in either order.
-		rest = after(after(rest, "</command-"), ">")
+		rest = textutil.After(textutil.After(rest, "</command-"), ">")
 	}
 	parts := []Part{{Kind: Notice, Text: p.Text[:len(p.Text)-len(rest)]}}
 	if args, found := strings.CutPrefix(strings.TrimLeft(rest, space), "<command-args>"); found {
@@ -350,7 +350,7 @@ func claudeResumeLength(text string) int {
 }
 
 func claudeSkillName(p Part) []Part {
-	p.Key = baseName(textutil.FirstLine(opening(p.Text)))
+	p.Key = textutil.BaseName(textutil.FirstLine(opening(p.Text)))
 	return []Part{p}
 }
 
@@ -368,7 +368,7 @@ func claudeMidTurnLength(text string) int {
 
 func claudeMidTurnWords(p Part) []Part {
 	words := p.Text[:paragraphBefore(p.Text, isClaudeMidTurnTrailer)]
-	return []Part{{Kind: Human, Text: after(words, claudeMidTurn)}}
+	return []Part{{Kind: Human, Text: textutil.After(words, claudeMidTurn)}}
 }
 
 // taskNotification reads the notice of a job's end. One with no status is an event of a job that goes on.
@@ -387,7 +387,7 @@ func taskNotification(p Part) []Part {
 
 // notificationReport is a subagent's findings, or else how a command ended and where its output is.
 func notificationReport(notice string) string {
-	if findings := beforeLast(after(notice, "<result>"), "</result>"); findings != "" {
+	if findings := beforeLast(textutil.After(notice, "<result>"), "</result>"); findings != "" {
 		return findings
 	}
 	return strings.TrimSpace(element(notice, "summary") + "\n" + element(notice, "output-file"))

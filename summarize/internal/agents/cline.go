@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+
+	"cliffproxy/summarize/internal/textutil"
 )
 
 // cline is its CLI and SDK, made from their source and from real runs of 3.0.76.
@@ -118,7 +120,7 @@ func clineInputLength(text string) int {
 }
 
 func clineInput(p Part) (parts []Part) {
-	words := strings.TrimSuffix(after(p.Text, ">"), "</user_input>")
+	words := strings.TrimSuffix(textutil.After(p.Text, ">"), "</user_input>")
 	if notice, rest, found := strings.Cut(words, "</mode_notice>"); found && strings.HasPrefix(notice, "<mode_notice>") {
 		parts = append(parts, Part{Kind: Rule, Key: PlanMode, Text: words[:len(words)-len(rest)]})
 		words = strings.TrimLeft(rest, "\n")

@@ -82,7 +82,7 @@ func clineXMLOutcome(r *reading) bool {
 	if r.starts("[" + r.call.Name) {
 		// The header repeats the command, which can hold any text.
 		rest := strings.TrimPrefix(r.text, "["+r.call.Name+" for '"+r.call.Command())
-		r.text = strings.TrimPrefix(after(rest, "] Result:"), "\n")
+		r.text = strings.TrimPrefix(textutil.After(rest, "] Result:"), "\n")
 		r.empty = r.text == ""
 	}
 	for line := range strings.Lines(r.call.Arg("task_progress")) {
@@ -152,19 +152,19 @@ func clineXMLCall(text string, recognised bool) (name string, args []argument) {
 		}
 	}
 	end := "</" + name + ">"
-	body, _, closed := strings.Cut(after(text[first:], ">"), end)
+	body, _, closed := strings.Cut(textutil.After(text[first:], ">"), end)
 	if !closed || !recognised && !strings.HasSuffix(strings.TrimSpace(text), end) {
 		return "", nil
 	}
 	for {
-		rest := after(body, "<")
-		key := leadingID(rest)
-		value, tail, found := strings.Cut(after(rest, ">"), "</"+key+">")
+		rest := textutil.After(body, "<")
+		key := textutil.LeadingID(rest)
+		value, tail, found := strings.Cut(textutil.After(rest, ">"), "</"+key+">")
 		if !found {
 			return name, args
 		}
 		if key == "content" {
-			value = beforeLast(after(rest, ">"), "</content>")
+			value = beforeLast(textutil.After(rest, ">"), "</content>")
 			args = append(args, argument{Name: key, Value: strings.TrimPrefix(value, "\n")})
 			body = afterLast(rest, "</content>")
 			continue
@@ -176,7 +176,7 @@ func clineXMLCall(text string, recognised bool) (name string, args []argument) {
 
 // clineXMLResultLength is 0 unless the text starts with the name of a tool.
 func clineXMLResultLength(text string) int {
-	if _, found := clineXMLTools[leadingID(text[1:])]; !found {
+	if _, found := clineXMLTools[textutil.LeadingID(text[1:])]; !found {
 		return 0
 	}
 	return len(text)

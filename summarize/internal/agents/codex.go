@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"cliffproxy/summarize/internal/shell"
 	"cliffproxy/summarize/internal/textutil"
 )
 
@@ -128,7 +129,7 @@ func codexCommandOutcome(r *reading) bool {
 	case r.starts(`{"output":`):
 		return r.is(exitOutcome(afterLast(ending(r.text), `"exit_code":`)))
 	case r.starts("Exit code: "):
-		return r.is(exitOutcome(after(r.text, ": ")))
+		return r.is(exitOutcome(textutil.After(r.text, ": ")))
 	case !r.starts("Chunk ID: ", "Wall time: ", "Command: "):
 		return false
 	}
@@ -137,15 +138,15 @@ func codexCommandOutcome(r *reading) bool {
 	if r.starts("Command: ") {
 		lines := strings.Count(r.call.Command(), "\n")
 		for range lines {
-			text = after(text, "\n")
+			text = textutil.After(text, "\n")
 		}
-		text = after(text, "\nChunk ID: ")
+		text = textutil.After(text, "\nChunk ID: ")
 	}
 	header, _, _ := strings.Cut(opening(text), "\nOutput:")
-	if id := leadingID(after(header, "\nProcess running with session ID ")); id != "" {
+	if id := textutil.LeadingID(textutil.After(header, "\nProcess running with session ID ")); id != "" {
 		return r.isJob(id, Running)
 	}
-	return r.isJob(r.call.Arg("session_id"), exitOutcome(after(header, "\nProcess exited with code ")))
+	return r.isJob(r.call.Arg("session_id"), exitOutcome(textutil.After(header, "\nProcess exited with code ")))
 }
 
 func codexTerminate(c *Call) {
@@ -159,7 +160,7 @@ func codexScriptOutcome(r *reading) bool {
 	program := r.call.Arg("input")
 	switch {
 	case r.starts("Script running with cell ID "):
-		return r.isJob(leadingID(after(r.text, " ID ")), Running)
+		return r.isJob(textutil.LeadingID(textutil.After(r.text, " ID ")), Running)
 	case !r.starts("Script completed", "Script failed", "Script terminated"):
 		return false
 	case r.call.Kind == JobStop:
@@ -174,7 +175,7 @@ func codexScriptOutcome(r *reading) bool {
 	case r.starts("Script terminated"), cell != "":
 		return r.isJob(cell, NotKnown)
 	}
-	r.Inexact = strings.Contains(program, patchStart) && containsAny(program, "catch (", "catch(", "catch {", "allSettled")
+	r.Inexact = strings.Contains(program, shell.PatchStart) && containsAny(program, "catch (", "catch(", "catch {", "allSettled")
 	commands := strings.Count(program, "exec_command(") + strings.Count(program, "write_stdin(")
 	if commands == 0 {
 		return r.is(Done)
@@ -184,7 +185,7 @@ func codexScriptOutcome(r *reading) bool {
 	if strings.Count(program, "output") > strings.Count(program, "max_output_tokens") {
 		return r.is(NotKnown)
 	}
-	if id := leadingID(after(r.text, `"session_id":`)); id != "" && id != "null" {
+	if id := textutil.LeadingID(textutil.After(r.text, `"session_id":`)); id != "" && id != "null" {
 		return r.isJob(id, Running)
 	}
 	codes := strings.Count(r.text, `"exit_code":`)
@@ -218,7 +219,7 @@ func codexScripts(c Call) (scripts []script) {
 
 // propertyValue returns a JavaScript text from the value of a property on.
 func propertyValue(text, name string) string {
-	value, found := strings.CutPrefix(strings.TrimLeft(after(text, name), `"' `), ":")
+	value, found := strings.CutPrefix(strings.TrimLeft(textutil.After(text, name), `"' `), ":")
 	if !found {
 		return ""
 	}
@@ -232,14 +233,14 @@ func codexScriptPatches(c Call) (edits []FileEdit) {
 		return nil
 	}
 	for {
-		at := strings.Index(rest, patchStart)
+		at := strings.Index(rest, shell.PatchStart)
 		if at < 0 {
 			return edits
 		}
 		before := strings.TrimRight(rest[:at], space)
 		patch, tail, exact := cutLiteral(rest[max(0, len(before)-1):])
 		if patch == "" {
-			rest = rest[at+len(patchStart):]
+			rest = rest[at+len(shell.PatchStart):]
 			continue
 		}
 		exact = exact && strings.Contains(patch, "*** End Patch") && !strings.HasSuffix(before, "String.raw`")
@@ -255,7 +256,7 @@ func codexScriptPatches(c Call) (edits []FileEdit) {
 
 // codexStatus reads a subagent's status, which is a word or an object with that word as its key.
 func codexStatus(status json.RawMessage) Outcome {
-	return statusOutcome(leadingID(strings.TrimLeft(opening(string(status)), `{" `)))
+	return statusOutcome(textutil.LeadingID(strings.TrimLeft(opening(string(status)), `{" `)))
 }
 
 func codexWaitOutcome(r *reading) bool {
@@ -287,7 +288,7 @@ func codexAgentEnded(p Part) []Part {
 		Status json.RawMessage `json:"status"`
 	}
 	p.Kind = Notice
-	if json.Unmarshal([]byte(beforeLast(after(p.Text, ">"), "</")), &notice) == nil && codexStatus(notice.Status) != Running {
+	if json.Unmarshal([]byte(beforeLast(textutil.After(p.Text, ">"), "</")), &notice) == nil && codexStatus(notice.Status) != Running {
 		p.Kind = JobEnded
 		p.Job = cmp.Or(notice.Path, notice.ID)
 		p.Outcome = codexStatus(notice.Status)
@@ -333,7 +334,7 @@ func codexReply(p Part) (parts []Part) {
 
 // codexRequest splits the human's words from the context that an editor puts before them.
 func codexRequest(p Part) []Part {
-	words := after(afterLast(p.Text, "\n## My request"), "\n")
+	words := textutil.After(afterLast(p.Text, "\n## My request"), "\n")
 	if textutil.Blank(words) {
 		return []Part{p}
 	}

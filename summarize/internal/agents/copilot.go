@@ -1,6 +1,10 @@
 package agents
 
-import "strings"
+import (
+	"strings"
+
+	"cliffproxy/summarize/internal/textutil"
+)
 
 // copilot is GitHub's Copilot CLI. It is closed, so this is made from the strings in 1.0.102 and from published sessions.
 var copilot = profile{
@@ -69,9 +73,9 @@ func copilotOutcome(r *reading) bool {
 		last := lastLine(r.text)
 		switch {
 		case strings.HasPrefix(last, "<command ") && containsAny(last, " is still running", " started in "):
-			return r.isJob(leadingID(after(last, "shellId: ")), Running)
+			return r.isJob(textutil.LeadingID(textutil.After(last, "shellId: ")), Running)
 		case strings.HasPrefix(last, "<shellId: "), strings.HasPrefix(last, "<exited with exit code "):
-			return r.isJob(r.call.Arg(jobArgs...), exitOutcome(after(last, " exit code ")))
+			return r.isJob(r.call.Arg(jobArgs...), exitOutcome(textutil.After(last, " exit code ")))
 		}
 		// Another agent's tool of this name has no such ending.
 		r.tool.framed = r.tool.framed && r.call.certain
@@ -82,15 +86,15 @@ func copilotOutcome(r *reading) bool {
 	case r.call.does == Edit && r.starts("File ") && strings.HasSuffix(lastLine(r.text), " updated with changes."):
 		return r.is(Done)
 	case r.call.does == Question && r.starts("User selected: ", "User responded: ", "User responded:\n"):
-		r.add(Human, after(r.text, ":")[1:])
+		r.add(Human, textutil.After(r.text, ":")[1:])
 		return r.is(Done)
 	case r.call.does == Plan && r.starts("Plan approved!"):
 		return r.approvePlan(r.call.Words())
 	case r.call.does == Plan && r.starts("Plan not approved."):
-		r.add(Human, beforeLast(after(r.text, "User feedback:\n\n"), "\n\nPlease update the plan based on this feedback"))
+		r.add(Human, beforeLast(textutil.After(r.text, "User feedback:\n\n"), "\n\nPlease update the plan based on this feedback"))
 		return r.is(Refused)
 	case r.call.does == Subagent && containsAny(opening(r.text), "started in background with agent_id: ", "moved to background (agent_id: "):
-		return r.isJob(leadingID(after(r.text, "agent_id: ")), Running)
+		return r.isJob(textutil.LeadingID(textutil.After(r.text, "agent_id: ")), Running)
 	case r.call.does == JobOutput && r.starts("Agent is still running"):
 		return r.isJob(r.call.Arg(jobArgs...), Running)
 	}
@@ -98,7 +102,7 @@ func copilotOutcome(r *reading) bool {
 }
 
 func copilotJobEnded(p Part) []Part {
-	p.Job = leadingID(after(p.Text, "shellId: "))
-	p.Outcome = exitOutcome(after(p.Text, " exit code "))
+	p.Job = textutil.LeadingID(textutil.After(p.Text, "shellId: "))
+	p.Outcome = exitOutcome(textutil.After(p.Text, " exit code "))
 	return []Part{p}
 }

@@ -3,6 +3,9 @@ package agents
 import (
 	"slices"
 	"strings"
+
+	"cliffproxy/summarize/internal/shell"
+	"cliffproxy/summarize/internal/textutil"
 )
 
 // EditOp is what an edit does to a file.
@@ -36,10 +39,7 @@ var (
 	replacementArgs = slices.Concat(oldTextArgs, newTextArgs, replaceAllArgs)
 )
 
-const (
-	patchStart   = "*** Begin Patch"
-	patchApplied = "Success. Updated the following files:"
-)
+const patchApplied = "Success. Updated the following files:"
 
 // Edits lists what the call does to files, in order. For a command that is its patches, then the files that it plainly writes.
 func (c Call) Edits() []FileEdit {
@@ -47,8 +47,12 @@ func (c Call) Edits() []FileEdit {
 	case c.does == Shell:
 		edits := c.patches()
 		for _, command := range c.commands() {
-			for _, file := range command.writtenFiles() {
-				edits = append(edits, FileEdit{Path: file, Op: command.effectOn(file)})
+			for _, file := range command.WrittenFiles() {
+				op := EditUnknown
+				if command.Removes(file) {
+					op = EditRemove
+				}
+				edits = append(edits, FileEdit{Path: file, Op: op})
 			}
 		}
 		return edits
@@ -115,15 +119,15 @@ func (c Call) replacements(file string) (edits []FileEdit) {
 
 // patches lists the edits of the patches that a command or a script applies.
 func (c Call) patches() (edits []FileEdit) {
-	if !c.mentions(patchStart) {
+	if !c.mentions(shell.PatchStart) {
 		return nil
 	}
 	if c.tool.edits != nil {
 		edits = c.tool.edits(c)
 	}
 	for _, command := range c.commands() {
-		if command.appliesPatch() {
-			edits = append(edits, parsePatch(command.input+strings.Join(command.words[1:], "\n"), command.dir)...)
+		if command.AppliesPatch() {
+			edits = append(edits, parsePatch(command.Input+strings.Join(command.Words[1:], "\n"), command.Dir)...)
 		}
 	}
 	return edits
@@ -131,7 +135,7 @@ func (c Call) patches() (edits []FileEdit) {
 
 // parsePatch reads the apply_patch format. Its paths are relative to dir.
 func parsePatch(text, dir string) (edits []FileEdit) {
-	sections := strings.Split(after(text, patchStart), "\n*** ")
+	sections := strings.Split(textutil.After(text, shell.PatchStart), "\n*** ")
 	file := ""
 	moved := false
 	for _, section := range sections[1:] {
@@ -139,16 +143,16 @@ func parsePatch(text, dir string) (edits []FileEdit) {
 		action, name, _ := strings.Cut(strings.TrimSpace(header), ": ")
 		switch action {
 		case "Add File":
-			edits = append(edits, FileEdit{Path: inDir(dir, name), Op: EditWrite, New: hunkSide(body+"\n", '+')})
+			edits = append(edits, FileEdit{Path: shell.InDir(dir, name), Op: EditWrite, New: hunkSide(body+"\n", '+')})
 		case "Delete File":
-			edits = append(edits, FileEdit{Path: inDir(dir, name), Op: EditDelete})
+			edits = append(edits, FileEdit{Path: shell.InDir(dir, name), Op: EditDelete})
 		case "Update File":
-			file = inDir(dir, name)
+			file = shell.InDir(dir, name)
 			moved = false
 			edits = appendHunks(edits, file, body)
 		case "Move to":
 			moved = true
-			edits = append(edits, FileEdit{Path: file, Op: EditDelete}, FileEdit{Path: inDir(dir, name)})
+			edits = append(edits, FileEdit{Path: file, Op: EditDelete}, FileEdit{Path: shell.InDir(dir, name)})
 		case "End of File":
 			if !moved {
 				edits = appendHunks(edits, file, body)
@@ -161,7 +165,7 @@ func parsePatch(text, dir string) (edits []FileEdit) {
 // appendHunks reads the hunks for one file, each of which starts with a line of "@@" unless it is the first.
 func appendHunks(edits []FileEdit, file, hunks string) []FileEdit {
 	for i, hunk := range strings.Split("\n"+hunks, "\n@@") {
-		hunk = strings.TrimRight(after(hunk, "\n"), "\n")
+		hunk = strings.TrimRight(textutil.After(hunk, "\n"), "\n")
 		if i == 0 && hunk == "" {
 			continue
 		}

@@ -39,7 +39,7 @@ func callBlock(t testing.TB, call string) *codec.Block {
 	return &m.Blocks[0]
 }
 
-func shell(t testing.TB, command string) Call {
+func shellCall(t testing.TB, command string) Call {
 	t.Helper()
 	return noClient.Call(callBlock(t, `Bash {"command":`+strconv.Quote(command)+`}`))
 }

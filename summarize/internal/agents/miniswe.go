@@ -1,6 +1,10 @@
 package agents
 
-import "strings"
+import (
+	"strings"
+
+	"cliffproxy/summarize/internal/textutil"
+)
 
 // miniSWEAgent is made from its source and from recordings. Its texts are templates, and these are the default ones.
 var miniSWEAgent = profile{
@@ -50,7 +54,7 @@ func miniOutcome(r *reading) bool {
 	case r.starts("<returncode>"):
 		code = element(r.text, "returncode")
 	case r.starts("{\n  \"returncode\": "):
-		code = after(r.text, ": ")
+		code = textutil.After(r.text, ": ")
 	case r.starts("<exception>") && strings.Contains(r.text, "</exception>\n<returncode>"):
 		code = "-1"
 	default:
@@ -70,7 +74,7 @@ func miniCall(text string, recognised bool) (name string, args []argument) {
 		fences = append(fences, [2]string{"```bash\n", "\n```"})
 	}
 	for _, fence := range fences {
-		command, rest, closed := strings.Cut(after(text, fence[0]), fence[1])
+		command, rest, closed := strings.Cut(textutil.After(text, fence[0]), fence[1])
 		if closed && !strings.Contains(rest, fence[0]) {
 			return "bash", []argument{{Name: "command", Value: strings.TrimSpace(command)}}
 		}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"cliffproxy/codec"
+	"cliffproxy/summarize/internal/textutil"
 )
 
 // opencode is made from the package and real runs of 1.19.5, and from exported sessions.
@@ -79,7 +80,7 @@ func opencodeOutcome(r *reading) bool {
 	case r.call.does == Question && r.starts("User has answered your questions: "):
 		for _, answer := range r.quotedAnswers(beforeLast(r.text, ". You can now continue with ")) {
 			if answer.Text != `"Unanswered"` {
-				r.Parts = append(r.Parts, answer.with(beforeLast(after(answer.Text, `"`), `"`)))
+				r.Parts = append(r.Parts, answer.with(beforeLast(textutil.After(answer.Text, `"`), `"`)))
 			}
 		}
 		return r.is(Done)

@@ -83,7 +83,7 @@ var openHandsSigns = []sign{
 
 func openHandsOutcome(r *reading) bool {
 	if r.starts("EXECUTION RESULT of [") {
-		r.text = after(r.text, "]:\n")
+		r.text = textutil.After(r.text, "]:\n")
 	}
 	if r.tool.terminal {
 		last := lastLine(r.text)
@@ -91,7 +91,7 @@ func openHandsOutcome(r *reading) bool {
 		case strings.Contains(ending(r.text), `" is NOT executed.`):
 			return r.is(NotKnown)
 		case strings.HasPrefix(last, "[Command finished with exit code ") && !strings.HasSuffix(last, " -1]"):
-			return r.is(exitOutcome(after(last, "exit code ")))
+			return r.is(exitOutcome(textutil.After(last, "exit code ")))
 		case containsAny(ending(r.text), "[The command has no new output after ", "[The command timed out after "):
 			return r.is(Running)
 		}
@@ -101,12 +101,12 @@ func openHandsOutcome(r *reading) bool {
 	case r.bySign(openHandsSigns):
 		return true
 	case r.starts("Action rejected: ") && !r.bare():
-		r.add(Unknown, after(r.text, ": ")) // A hook or the human gave this reason.
+		r.add(Unknown, textutil.After(r.text, ": ")) // A hook or the human gave this reason.
 		return r.is(Denied)
 	case r.starts("[An error occurred during execution.]"):
 		return r.is(Failed)
 	case r.call.does == Subagent && r.starts("Task ID: "):
-		return r.is(statusOutcome(leadingID(after(opening(r.text), "\nStatus: "))))
+		return r.is(statusOutcome(textutil.LeadingID(textutil.After(opening(r.text), "\nStatus: "))))
 	}
 	return editorOutcome(r)
 }
@@ -114,7 +114,7 @@ func openHandsOutcome(r *reading) bool {
 // editorOutcome reads a success of the shared editor.
 func editorOutcome(r *reading) bool {
 	if r.call.does == Read && r.starts("NOTE: ") {
-		r.text = strings.TrimLeft(after(r.text, "\n"), space)
+		r.text = strings.TrimLeft(textutil.After(r.text, "\n"), space)
 	}
 	edited := r.call.does == Edit && r.starts("The file ") && strings.Contains(textutil.FirstLine(opening(r.text)), " has been edited")
 	return edited && r.is(Done) || r.bySuccess()
@@ -156,8 +156,8 @@ func traeJSONView(c *Call) {
 
 // openHandsCall reads a call of a model that has no tool calls of its own.
 func openHandsCall(text string, recognised bool) (name string, args []argument) {
-	name, body, _ := strings.Cut(after(text, "<function="), ">")
-	if name != leadingID(name) || !recognised && !strings.HasSuffix(strings.TrimSpace(body), "</function>") {
+	name, body, _ := strings.Cut(textutil.After(text, "<function="), ">")
+	if name != textutil.LeadingID(name) || !recognised && !strings.HasSuffix(strings.TrimSpace(body), "</function>") {
 		return "", nil
 	}
 	body, _, _ = strings.Cut(body, "</function>")

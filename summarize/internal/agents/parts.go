@@ -312,7 +312,7 @@ func (s *splitter) typed(text string) (parts []Part) {
 // text, or its name has several words, unlike the HTML that a human would paste.
 func elementLength(text string) int {
 	inside, found := strings.CutPrefix(strings.TrimLeft(text, space), "<")
-	name := leadingID(inside)
+	name := textutil.LeadingID(inside)
 	if !found || name == "" {
 		return 0
 	}

@@ -79,7 +79,7 @@ func qwenOutcome(r *reading) bool {
 	case r.call.does == Shell && r.starts("Command: ") && strings.Contains(ending(r.text), "\nSignal: "):
 		return r.is(exitOutcome(afterLast(ending(r.text), "\nExit Code: ")))
 	case r.call.does == Subagent && r.starts("Background agent launched successfully.\n"):
-		return r.isJob(leadingID(after(r.text, "task_id: ")), Running)
+		return r.isJob(textutil.LeadingID(textutil.After(r.text, "task_id: ")), Running)
 	case r.call.does == Plan && r.starts("User approved. "):
 		return r.approvePlan(r.call.Words())
 	case r.call.does == Question && r.starts("User has provided the following answers:"):

@@ -114,7 +114,7 @@ func (c Call) readResult(b *codec.Block) *Result {
 	r.HasContent = r.hasContent()
 	r.Body = r.Output
 	if r.agent != nil && r.agent.headerEnd != "" && strings.Contains(opening(r.Output), r.agent.headerEnd) {
-		r.Body = after(r.Output, r.agent.headerEnd)
+		r.Body = textutil.After(r.Output, r.agent.headerEnd)
 	}
 	switch {
 	case r.Outcome == Failed && !r.untouched:
@@ -223,7 +223,7 @@ func (r *reading) bySign(signs []sign) bool {
 		author = Unknown
 	}
 	if s.words != "" {
-		r.add(author, after(r.text, s.words))
+		r.add(author, textutil.After(r.text, s.words))
 	}
 	r.empty = true
 	return r.is(s.outcome)

@@ -50,19 +50,14 @@ var shapes = []shape{
 func kindBySchema(t codec.Tool) Kind {
 	words := nameWords(t.Name)
 	for _, s := range shapes {
-		if hasAnyOf(words, s.words) && hasAnyOf(t.Params, s.params) {
+		if textutil.HasAnyOf(words, s.words) && textutil.HasAnyOf(t.Params, s.params) {
 			return s.kind
 		}
 	}
-	if hasAnyOf(t.Params, "command cmd commands") && containsAny(strings.ToLower(t.Description), "shell", "bash", "terminal") {
+	if textutil.HasAnyOf(t.Params, "command cmd commands") && containsAny(strings.ToLower(t.Description), "shell", "bash", "terminal") {
 		return Shell
 	}
 	return Other
-}
-
-// hasAnyOf reports whether one of the words is in a list, or the list is empty.
-func hasAnyOf(words []string, list string) bool {
-	return list == "" || slices.ContainsFunc(words, func(word string) bool { return isOneOf(word, list) })
 }
 
 // nameWords splits a name such as developer__runCommand into lower-case words, less the name of its server.
@@ -122,7 +117,7 @@ func exitCodeIn(text string) Outcome {
 	var found []Outcome
 	if strings.HasPrefix(text, "{") {
 		for _, key := range [...]string{`"exit_code":`, `"exitCode":`, `"returncode":`} {
-			found = append(found, exitOutcome(strings.TrimLeft(after(text, key), space)))
+			found = append(found, exitOutcome(strings.TrimLeft(textutil.After(text, key), space)))
 		}
 	}
 	const reach = 4 // lines

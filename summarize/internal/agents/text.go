@@ -28,12 +28,6 @@ func containsAny(text string, marks ...string) bool {
 	return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(text, mark) })
 }
 
-// after returns what follows the first mark, and nothing if there is none.
-func after(text, mark string) string {
-	_, rest, _ := strings.Cut(text, mark)
-	return rest
-}
-
 // afterLast returns what follows the last mark, and nothing if there is none.
 func afterLast(text, mark string) string {
 	at := strings.LastIndex(text, mark)
@@ -62,7 +56,7 @@ func beforeLast(text, mark string) string {
 
 // between returns what stands between the first start and the next end, and nothing if either is missing.
 func between(text, start, end string) string {
-	inside, _, found := strings.Cut(after(text, start), end)
+	inside, _, found := strings.Cut(textutil.After(text, start), end)
 	if !found {
 		return ""
 	}
@@ -86,25 +80,6 @@ func paragraphBefore(text string, starts func(rest string) bool) int {
 			return length
 		}
 	}
-}
-
-func inID(c byte) bool {
-	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || textutil.IsDigit(c) || c == '-' || c == '_'
-}
-
-// leadingID returns the letters, digits, hyphens and underscores that a text starts with.
-func leadingID(text string) string {
-	n := 0
-	for n < len(text) && inID(text[n]) {
-		n++
-	}
-	return text[:n]
-}
-
-// baseName returns the last element of a Unix or Windows path.
-func baseName(file string) string {
-	file = file[strings.LastIndexByte(file, '/')+1:]
-	return file[strings.LastIndexByte(file, '\\')+1:]
 }
 
 // cutLiteral decodes the JavaScript or JSON string that a text starts with. It is not exact if the text starts with

@@ -64,11 +64,11 @@ func (r *eventReader) otherLine() eventPart {
 // end. So `{"id":7,"tools":[{"name":"a"},{"na` becomes `{"tools":[{"na`.
 type partialJSON struct {
 	scanner
-	buffer [4 << 10]byte
-	size   int
+	size int
 	// During a read, the buffer's first kept bytes stand for all before unread.
 	kept, unread int
 	path         [96]byte
+	buffer       [4 << 10]byte
 }
 
 // longString is the length past which a key or an open string is not kept as it is.

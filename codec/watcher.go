@@ -79,12 +79,13 @@ type Watcher struct {
 	started, plainJSON bool
 	events             eventReader
 	event              watchedEvent
-	json               partialJSON
 
 	seen  Observed
 	added Usage
 	// billed is the sum of the last list of steps that held one which the reply's own counts leave out.
 	billed Usage
+
+	json partialJSON
 }
 
 // watchedEvent is the event being read, or the whole of a plain JSON body.
@@ -130,7 +131,7 @@ func (w *Watcher) Feed(piece []byte) {
 		part, data, rest := w.events.next(piece)
 		switch part {
 		case dataPart:
-			w.addJSON(data)
+			w.addData(data)
 		case errorName:
 			w.event.failed = true
 		case eventEnd:
@@ -165,6 +166,28 @@ func (w *Watcher) detectFraming(piece []byte) []byte {
 	}
 	return nil
 }
+
+// addData takes some or all of a data line.
+func (w *Watcher) addData(data []byte) {
+	if w.event.skipRest || w.startsLaterDelta(data) {
+		w.event.skipRest = true
+		return
+	}
+	w.addJSON(data)
+}
+
+// startsLaterDelta reports whether data starts a piece of output in a stream that
+// has opened already. Nearly all events are such, and they need no parsing.
+func (w *Watcher) startsLaterDelta(data []byte) bool {
+	rest, typeIsFirst := bytes.CutPrefix(data, []byte(` {"type":"`))
+	if !typeIsFirst || w.json.size > 0 || w.seen.Opening == Undecided {
+		return false
+	}
+	eventType, _, whole := bytes.Cut(rest, []byte(`"`))
+	return whole && w.format.signal(typePath, eventType) == deltaSignal
+}
+
+var typePath = []byte(".type")
 
 // addJSON takes more of the event's data, and reads it when no more fits.
 func (w *Watcher) addJSON(data []byte) {

@@ -187,6 +187,14 @@ type History interface {
 	Message(i int) *Message
 }
 
+// Head returns the messages before the model's first.
+func Head(h History) (head []*Message) {
+	for i := 0; i < h.Len() && h.Message(i).Role != Model; i++ {
+		head = append(head, h.Message(i))
+	}
+	return head
+}
+
 // BlockRef names one block of a history.
 type BlockRef struct{ Message, Block int }
 

@@ -161,7 +161,7 @@ func (x *exchange) unreadable(err error) *fault {
 
 // releaseRequest gives back all that holds the request's body.
 func (x *exchange) releaseRequest() {
-	x.guard(func() { x.fold.request.Close() })
+	x.closeFold()
 	x.fold = fold{}
 	if account := x.body.account; account != nil {
 		account.Put(x.body.raw)

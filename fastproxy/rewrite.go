@@ -56,9 +56,20 @@ func (x *exchange) openFold() {
 	}
 }
 
-func (x *exchange) abandonFold(reason string) {
-	x.guard(func() { x.fold.request.Close() })
+// closeFold ends the request in the engine. Only the event needs the last
+// turn's activity, so that is read now, when the client no longer waits for it.
+func (x *exchange) closeFold() {
+	x.guard(func() {
+		if x.event.Holdout > 0 {
+			x.event.Activity = x.fold.request.Activity(&x.fold.settings)
+		}
+		x.fold.request.Close()
+	})
 	x.fold.request = nil
+}
+
+func (x *exchange) abandonFold(reason string) {
+	x.closeFold()
 	x.fold.parts = nil
 	x.setOutcome(Untouched, reason)
 	x.event.BytesOut = x.event.BytesIn

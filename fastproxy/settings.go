@@ -2,7 +2,6 @@ package fastproxy
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"math"
 	"net/http"
@@ -134,8 +133,10 @@ func (x *exchange) joinGroup() {
 	if share == 0 || x.fold.settings.Mode != summarize.On || x.overrides.hasMode {
 		return
 	}
-	e.Activity = x.fold.request.Activity(&x.fold.settings)
-	session := cmp.Or(x.firstHeader(sessionHeaders), strconv.FormatUint(e.Activity.Head, 16))
+	session := x.firstHeader(sessionHeaders)
+	if session == "" {
+		session = strconv.FormatUint(x.fold.request.HeadHash(), 16)
+	}
 	e.Holdout = share
 	e.Group = share.GroupOf(e.User, session)
 	if e.Group == holdout.HeldOut {

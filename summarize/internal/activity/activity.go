@@ -50,16 +50,9 @@ type reader struct {
 // Last describes the last turn of a history. toolKinds is the setting of that name.
 func Last(h codec.History, tools []codec.Tool, toolKinds map[string]string) Turn {
 	r := reader{history: h, calls: map[string]agents.Call{}}
-	r.HasTools = len(tools) > 0
-	var head []*codec.Message
-	for i := 0; i < h.Len() && h.Message(i).Role != codec.Model; i++ {
-		m := h.Message(i)
-		head = append(head, m)
-		r.HasTools = r.HasTools || len(m.Tools) > 0
-		for j := range m.Blocks {
-			r.Head = xxh3.HashStringSeed(m.Blocks[j].Text, r.Head)
-		}
-	}
+	head := codec.Head(h)
+	r.Head = HashHead(head)
+	r.HasTools = len(tools) > 0 || slices.ContainsFunc(head, func(m *codec.Message) bool { return len(m.Tools) > 0 })
 	r.client = agents.NewClient(tools, head, toolKinds)
 	for i := lastTurnStart(h); i < h.Len(); i++ {
 		m := h.Message(i)
@@ -71,6 +64,16 @@ func Last(h codec.History, tools []codec.Tool, toolKinds map[string]string) Turn
 		}
 	}
 	return r.Turn
+}
+
+// HashHead returns a Turn's Head.
+func HashHead(head []*codec.Message) (hash uint64) {
+	for _, m := range head {
+		for i := range m.Blocks {
+			hash = xxh3.HashStringSeed(m.Blocks[i].Text, hash)
+		}
+	}
+	return hash
 }
 
 // lastTurnStart finds the first message of the model's last run, or 0 if it has not spoken.

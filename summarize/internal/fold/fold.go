@@ -119,11 +119,7 @@ func (f *fold) block(at codec.BlockRef) *codec.Block {
 
 // recogniseClient tells the agent from the tools and the head.
 func (f *fold) recogniseClient() {
-	var head []*codec.Message
-	for i := 0; i < f.history.Len() && f.history.Message(i).Role != codec.Model; i++ {
-		head = append(head, f.history.Message(i))
-	}
-	f.client = agents.NewClient(f.tools, head, f.settings.ToolKinds)
+	f.client = agents.NewClient(f.tools, codec.Head(f.history), f.settings.ToolKinds)
 }
 
 // take appends one message.

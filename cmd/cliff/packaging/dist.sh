@@ -45,7 +45,7 @@ deb() {
 	place 644 "$work/completions/_cliff" usr/share/zsh/vendor-completions/_cliff
 	place 644 "$work/completions/cliff.fish" usr/share/fish/vendor_completions.d/cliff.fish
 	place 644 LICENSE usr/share/doc/cliffproxy/copyright
-	cp -R docs "$root/usr/share/doc/cliffproxy/"
+	cp -R README.md CHANGELOG.md docs "$root/usr/share/doc/cliffproxy/"
 	for script in postinst prerm postrm; do
 		place 755 $here/deb/$script DEBIAN/$script
 	done

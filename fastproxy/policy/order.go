@@ -47,10 +47,18 @@ type orderFields struct {
 	MaxTokens           every[float64] `json:"max_tokens"`
 	MaxCompletionTokens every[float64] `json:"max_completion_tokens"`
 	MaxOutputTokens     every[float64] `json:"max_output_tokens"`
-	GenerationConfig    struct {
-		Choices         every[float64] `json:"candidateCount"`
-		MaxOutputTokens every[float64] `json:"maxOutputTokens"`
-	} `json:"generationConfig"`
+
+	// Gemini takes each key in camel case and in snake case.
+	CamelServiceTier every[string]    `json:"serviceTier"`
+	CamelConfig      generationConfig `json:"generationConfig"`
+	SnakeConfig      generationConfig `json:"generation_config"`
+}
+
+type generationConfig struct {
+	CamelChoices every[float64] `json:"candidateCount"`
+	SnakeChoices every[float64] `json:"candidate_count"`
+	CamelLimit   every[float64] `json:"maxOutputTokens"`
+	SnakeLimit   every[float64] `json:"max_output_tokens"`
 }
 
 // every holds each value that a body gives for a field. A key may come twice,
@@ -93,13 +101,17 @@ func readOrder(c fastproxy.Conversation) (order, *fastproxy.Refusal) {
 		return order{}, refuseUnreadable()
 	}
 
-	config := fields.GenerationConfig
-	limit := largest(fields.MaxTokens, fields.MaxCompletionTokens, fields.MaxOutputTokens, config.MaxOutputTokens)
+	limit := largest(fields.MaxTokens, fields.MaxCompletionTokens, fields.MaxOutputTokens)
+	choices := max(largest(fields.Choices), 1)
+	for _, config := range [...]generationConfig{fields.CamelConfig, fields.SnakeConfig} {
+		limit = max(limit, largest(config.CamelLimit, config.SnakeLimit))
+		choices = max(choices, largest(config.CamelChoices, config.SnakeChoices))
+	}
 	o := order{
-		mostOutput: cmp.Or(limit, longestReply) * max(largest(fields.Choices, config.Choices), 1),
+		mostOutput: cmp.Or(limit, longestReply) * choices,
 		background: slices.Contains(fields.Background, true),
 	}
-	services := slices.Concat(fields.Speed, fields.ServiceTier)
+	services := slices.Concat(fields.Speed, fields.ServiceTier, fields.CamelServiceTier)
 	if slices.Contains(services, "fast") || slices.Contains(services, "priority") {
 		o.tier = codec.Fast
 	}

@@ -28,6 +28,8 @@ type client struct {
 	// arrived is when the connection was accepted, and user sent its latest request. The proxy's lock guards user.
 	arrived time.Time
 	user    string
+	// isOwnUser is set once the connection has been found to be from the user who runs the proxy.
+	isOwnUser bool
 	// exchange is the request that is being answered, or nil.
 	exchange *exchange
 	// unread is set while the client may be sending what nobody has read.

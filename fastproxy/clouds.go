@@ -6,11 +6,12 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"strings"
-	"sync/atomic"
 
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy/cloud"
+	"cliffproxy/fastproxy/internal/socket"
 )
 
 var errRegion = &fault{Refused, http.StatusBadRequest, "cliff_bad_region", "the region is not known", ""}
@@ -53,13 +54,6 @@ var (
 	errNoIdentity = &fault{Refused, http.StatusBadRequest, "cliff_aws_identity", "the proxy must sign the request anew, and finds no AWS credentials", ""}
 )
 
-// signer is what a proxy keeps between the requests that it signs.
-type signer struct {
-	identity cloud.Identity
-	// ownConn is the last connection that was found to be the user's own. Finding that out takes milliseconds.
-	ownConn atomic.Uint64
-}
-
 // findCredentials decides whether the proxy signs the request, and as whom. A bearer key passes as it is.
 func (x *exchange) findCredentials() *fault {
 	config := &x.proxy.config
@@ -75,7 +69,7 @@ func (x *exchange) findCredentials() *fault {
 	case x.cloud.Region == "":
 		return errRegion.with("%v", cloud.ErrNoRegion)
 	}
-	credentials, err := x.proxy.signer.identity.Credentials(x.proxy.stopping, config.AWSProfile, &x.cloud)
+	credentials, err := x.proxy.identity.Credentials(x.proxy.stopping, config.AWSProfile, &x.cloud)
 	if err != nil {
 		return errNoIdentity.with("log in to AWS, name a profile with cliff's --aws-profile, or send a Bedrock API key in AWS_BEARER_TOKEN_BEDROCK (%v)", err)
 	}
@@ -99,15 +93,11 @@ func (x *exchange) fromOwnUser() bool {
 	if !open || !local || relayed {
 		return false
 	}
-	ownConn := &x.proxy.signer.ownConn
-	if ownConn.Load() == x.ctx.ConnID() {
-		return true
+	if !x.client.isOwnUser {
+		uid, known := socket.PeerUser(x.client.socket)
+		x.client.isOwnUser = known && uid == os.Geteuid()
 	}
-	own := cloud.FromOwnUser(x.client.socket)
-	if own {
-		ownConn.Store(x.ctx.ConnID())
-	}
-	return own
+	return x.client.isOwnUser
 }
 
 // mayBorrow keeps a lent identity to the calls that the proxy can count, and to those that cost nothing.

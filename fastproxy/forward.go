@@ -47,7 +47,7 @@ func (x *exchange) forward(r *reply) *fault {
 	}
 	x.event.FirstByte = time.Since(x.forwarded)
 	if x.credentials != nil && r.conn.Reply.StatusCode() == http.StatusForbidden {
-		x.proxy.signer.identity.Refused(x.proxy.config.AWSProfile, &x.cloud)
+		x.proxy.identity.Refused(x.proxy.config.AWSProfile, &x.cloud)
 	}
 	x.examine(r)
 	if r.failure.Kind == codec.OtherFailure {

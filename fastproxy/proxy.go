@@ -16,6 +16,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"cliffproxy/codec"
+	"cliffproxy/fastproxy/cloud"
 	"cliffproxy/fastproxy/dump"
 	"cliffproxy/fastproxy/internal/pool"
 	"cliffproxy/fastproxy/internal/upstream"
@@ -30,7 +31,7 @@ type Proxy struct {
 	via []byte
 
 	openStreams atomic.Int64
-	signer      signer
+	identity    cloud.Identity
 
 	mu      sync.Mutex
 	serving int // calls of Serve that are under way

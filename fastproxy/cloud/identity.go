@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"strings"
 	"sync"
 	"time"
@@ -115,9 +114,4 @@ func accountMark(keyID string) string {
 		return ""
 	}
 	return keyID[start:end]
-}
-
-func loopbackPeer(conn net.Conn) (*net.TCPAddr, bool) {
-	peer, ok := conn.RemoteAddr().(*net.TCPAddr)
-	return peer, ok && peer.IP.IsLoopback()
 }

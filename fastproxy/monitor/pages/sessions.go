@@ -1,9 +1,13 @@
 package pages
 
 import (
+	"net"
+	"os"
+
 	"github.com/valyala/fasthttp"
 
 	"cliffproxy/fastproxy"
+	"cliffproxy/fastproxy/internal/socket"
 	"cliffproxy/fastproxy/monitor/ledger"
 	"cliffproxy/fastproxy/monitor/live"
 )
@@ -30,6 +34,13 @@ func (s *Site) serveSession(ctx *fasthttp.RequestCtx, caller fastproxy.Caller) {
 		at.Cut = 0
 	}
 	writeJSON(ctx, s.src.Board.Detail(caller, at))
+}
+
+// fromOwnAccount reports whether a connection's other end belongs to the account
+// that runs the proxy, or to root, who could read its memory anyway.
+func fromOwnAccount(conn net.Conn) bool {
+	uid, known := socket.PeerUser(conn)
+	return known && (uid == 0 || uid == os.Geteuid())
 }
 
 // servePastSession answers with the ledger.Group of the query's user and session in its period, or with null.

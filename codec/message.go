@@ -131,6 +131,14 @@ func (m *Message) Values() int {
 	return n
 }
 
+// ChainText adds the message's texts to a hash, which is the same in every process.
+func (m *Message) ChainText(hash uint64) uint64 {
+	for i := range m.Blocks {
+		hash = xxh3.HashStringSeed(m.Blocks[i].Text, hash)
+	}
+	return hash
+}
+
 // AppendCanonical appends bytes that are equal only for messages that read
 // alike. A long text is represented by its hash under the seed.
 func (m *Message) AppendCanonical(out []byte, seed uint64) []byte {

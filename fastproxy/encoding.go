@@ -15,9 +15,6 @@ import (
 	"cliffproxy/fastproxy/coding"
 )
 
-// contentCoding is a Content-Encoding in its usual form, and empty for none.
-func contentCoding(value []byte) coding.Coding { return coding.Of(value) }
-
 const (
 	// usualRatio is a little over what a conversation shrinks by when compressed.
 	usualRatio = 6
@@ -108,7 +105,7 @@ func (x *exchange) unzstd() (*fault, error) {
 func decodeError(encoding, body []byte) []byte {
 	reply := fasthttp.AcquireResponse()
 	defer fasthttp.ReleaseResponse(reply)
-	reply.Header.SetContentEncoding(string(contentCoding(encoding)))
+	reply.Header.SetContentEncoding(string(coding.Of(encoding)))
 	reply.SetBodyRaw(body)
 	plain, _ := reply.BodyUncompressedWithLimit(maxHeld)
 	return plain
@@ -164,7 +161,7 @@ func (x *exchange) wantedCoding() coding.Coding {
 	if x.event.Dialect == nil {
 		return coding.Plain
 	}
-	came := contentCoding(x.header.ContentEncoding())
+	came := coding.Of(x.header.ContentEncoding())
 	if came != coding.Plain && len(x.fold.parts) == 0 {
 		return coding.Plain // It goes on as it came.
 	}

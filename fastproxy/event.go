@@ -12,9 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"cliffproxy/fastproxy/dump"
-
 	"cliffproxy/codec"
+	"cliffproxy/fastproxy/dump"
 	"cliffproxy/fastproxy/holdout"
 	"cliffproxy/fastproxy/pins"
 	"cliffproxy/fastproxy/quota"

@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"cliffproxy/fastproxy/coding"
 	"cliffproxy/fastproxy/internal/pool"
 	"cliffproxy/fastproxy/internal/socket"
 	"cliffproxy/fastproxy/internal/upstream"
@@ -57,7 +58,7 @@ func (x *exchange) receive() *fault {
 	if length > 0 {
 		x.body.raw = x.body.account.Advance(length)
 	}
-	encoding := contentCoding(x.header.ContentEncoding())
+	encoding := coding.Of(x.header.ContentEncoding())
 	for x.client.unread {
 		f, err := x.readInto(&x.body.raw, x.readBody, length)
 		if f != nil {

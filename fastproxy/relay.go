@@ -10,11 +10,11 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"cliffproxy/fastproxy/quota"
-
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy/cloud"
+	"cliffproxy/fastproxy/coding"
 	"cliffproxy/fastproxy/internal/upstream"
+	"cliffproxy/fastproxy/quota"
 	"cliffproxy/summarize"
 )
 
@@ -56,7 +56,7 @@ func (x *exchange) examine(r *reply) {
 	}
 	status := head.StatusCode()
 	r.watcher.Start(d)
-	r.watched = status < http.StatusMultipleChoices && contentCoding(head.ContentEncoding()) == "" && x.event.Reason != reasonOtherMaker
+	r.watched = status < http.StatusMultipleChoices && coding.Of(head.ContentEncoding()) == "" && x.event.Reason != reasonOtherMaker
 	if r.watched && bytes.HasPrefix(head.ContentType(), []byte(cloud.StreamType)) {
 		r.frames = new(cloud.Stream)
 	}

@@ -43,7 +43,7 @@ func (e *Engine) Recall(d *codec.Dialect, body []byte, s *Settings, q Query) (st
 	if q.Pattern != "" {
 		return recall.Grep(text, q.Pattern), nil
 	}
-	return strings.Clone(text), nil // The text may lie in the request's buffers.
+	return text, nil
 }
 
 var writtenReference = regexp.MustCompile(recall.Keyword + `[0-9a-f]{12}`)

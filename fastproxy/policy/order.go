@@ -2,7 +2,6 @@ package policy
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -36,85 +35,27 @@ type order struct {
 	background     bool
 }
 
-// orderFields are the top-level fields of a body, in any dialect, that an order is made from.
-type orderFields struct {
-	Model       every[string]  `json:"model"`
-	Speed       every[string]  `json:"speed"`
-	ServiceTier every[string]  `json:"service_tier"`
-	Background  every[bool]    `json:"background"`
-	Choices     every[float64] `json:"n"`
-
-	MaxTokens           every[float64] `json:"max_tokens"`
-	MaxCompletionTokens every[float64] `json:"max_completion_tokens"`
-	MaxOutputTokens     every[float64] `json:"max_output_tokens"`
-
-	// Gemini takes each key in camel case and in snake case.
-	CamelServiceTier every[string]    `json:"serviceTier"`
-	CamelConfig      generationConfig `json:"generationConfig"`
-	SnakeConfig      generationConfig `json:"generation_config"`
-}
-
-type generationConfig struct {
-	CamelChoices every[float64] `json:"candidateCount"`
-	SnakeChoices every[float64] `json:"candidate_count"`
-	CamelLimit   every[float64] `json:"maxOutputTokens"`
-	SnakeLimit   every[float64] `json:"max_output_tokens"`
-}
-
-// every holds each value that a body gives for a field. A key may come twice,
-// or in two letter cases, and servers differ in which one they take.
-type every[T any] []T
-
-// UnmarshalJSON adds a value, unless it is null.
-func (e *every[T]) UnmarshalJSON(text []byte) error {
-	var value *T
-	err := json.Unmarshal(text, &value)
-	if value != nil {
-		*e = append(*e, *value)
-	}
-	return err
-}
-
-// largest returns the largest count, within a bound that keeps products from overflowing. It is 0 if there is none.
-func largest(fields ...every[float64]) int {
-	const bound = 1 << 20
-	return int(min(slices.Max(append(slices.Concat(fields...), 0)), bound))
-}
-
 // readOrder refuses a request whose model is not beyond doubt.
 func readOrder(c fastproxy.Conversation) (order, *fastproxy.Refusal) {
 	if c.OtherMaker {
 		return order{}, refuseOtherMaker()
 	}
 	e := c.Event
-	var fields orderFields
-	if e.Row == nil || e.Model == "" || json.Unmarshal(c.Body, &fields) != nil {
+	terms, err := codec.ReadTerms(c.Body)
+	if e.Row == nil || e.Model == "" || err != nil {
 		return order{}, refuseUnreadable()
 	}
 	// Azure serves the deployment that the path names, whatever the body says.
 	if _, rest, ok := strings.Cut(strings.ToLower(c.Path), "/deployments/"); ok {
 		deployment, _, _ := strings.Cut(rest, "/")
-		fields.Model = append(fields.Model, deployment)
+		terms.Models = append(terms.Models, deployment)
 	}
 	differs := func(name string) bool { return !strings.EqualFold(name, e.Model) && name != "models/"+e.Model }
-	if slices.ContainsFunc(fields.Model, differs) {
+	if slices.ContainsFunc(terms.Models, differs) {
 		return order{}, refuseUnreadable()
 	}
 
-	limit := largest(fields.MaxTokens, fields.MaxCompletionTokens, fields.MaxOutputTokens)
-	choices := max(largest(fields.Choices), 1)
-	for _, config := range [...]generationConfig{fields.CamelConfig, fields.SnakeConfig} {
-		limit = max(limit, largest(config.CamelLimit, config.SnakeLimit))
-		choices = max(choices, largest(config.CamelChoices, config.SnakeChoices))
-	}
-	o := order{
-		mostOutput: cmp.Or(limit, longestReply) * choices,
-		background: slices.Contains(fields.Background, true),
-	}
-	services := slices.Concat(fields.Speed, fields.ServiceTier, fields.CamelServiceTier)
-	if slices.Contains(services, "fast") || slices.Contains(services, "priority") {
-		o.tier = codec.Fast
-	}
+	o := order{mostOutput: cmp.Or(terms.OutputLimit, longestReply) * terms.Choices, tier: terms.Tier, background: terms.Background}
 	o.prompt, o.cached = promptOf(e)
 	return o, nil
 }

@@ -69,9 +69,7 @@ func Last(h codec.History, tools []codec.Tool, toolKinds map[string]string) Turn
 // HashHead returns a Turn's Head.
 func HashHead(head []*codec.Message) (hash uint64) {
 	for _, m := range head {
-		for i := range m.Blocks {
-			hash = xxh3.HashStringSeed(m.Blocks[i].Text, hash)
-		}
+		hash = m.ChainText(hash)
 	}
 	return hash
 }

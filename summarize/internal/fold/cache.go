@@ -43,6 +43,9 @@ func (f *fold) price(tokens, cached int) int {
 // warm is the part of some cached tokens that can be expected to be there still.
 func (f *fold) warm(cached int) int { return cached * (100 - f.account.coldPercent) / 100 }
 
+// probablyCold reports whether the provider's cache is at least as likely to be gone as not.
+func (f *fold) probablyCold() bool { return f.account.coldPercent >= 50 }
+
 // cachedBefore is how many tokens the provider would still have cached if the
 // given message were the first to change. Before is the request's size up to it.
 func (f *fold) cachedBefore(message, before int) int {

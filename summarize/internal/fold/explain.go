@@ -111,8 +111,7 @@ func (f *fold) noteRule(at codec.BlockRef, rule settings.Rule) {
 
 // causeOfChoice is the cause of a cut that the budget did not ask for.
 func (f *fold) causeOfChoice() Cause {
-	const likelyPercent = 50
-	if f.account.coldPercent >= likelyPercent {
+	if f.probablyCold() {
 		return CauseCold
 	}
 	return CausePays
@@ -211,7 +210,7 @@ func (f *fold) item(shrunk shrunkBlock) Item {
 	item := Item{Before: shrunk.before, After: shrunk.after, Rule: rule.String()}
 	call, _ := f.callFor(shrunk.at)
 	if call.Block != agents.UnknownCall.Block {
-		// These texts lie in the request's buffers.
+		// The copies keep a short text from holding on to a long one.
 		item.Tool = strings.Clone(textutil.Label(call.Name))
 		item.Subject = strings.Clone(textutil.OneLine(textutil.Clip(call.Subject(), subjectChars)))
 	}

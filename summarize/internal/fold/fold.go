@@ -7,8 +7,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/zeebo/xxh3"
-
 	"cliffproxy/codec"
 	"cliffproxy/summarize/internal/agents"
 	"cliffproxy/summarize/internal/settings"
@@ -146,9 +144,7 @@ func (f *fold) take(i int) {
 	case f.turn == 0:
 		f.headLength = len(f.live)
 		f.firstKept = len(f.live)
-		for j := range m.Blocks {
-			f.conversation = xxh3.HashStringSeed(m.Blocks[j].Text, f.conversation)
-		}
+		f.conversation = m.ChainText(f.conversation)
 	case f.settings.Mode != settings.Off:
 		f.firstSight(i, m)
 	}

@@ -42,8 +42,7 @@ func Sum(pins []PlacedPin) (sum Pin) {
 		sum.DropImages = sum.DropImages || p.DropImages
 		sum.DropNewImages = sum.DropNewImages || p.DropNewImages
 		sum.Compact = sum.Compact || p.Compact
-		shrinks := p.Budget > 0 || p.DropImages || p.Compact
-		sum.Original = p.Original || sum.Original && !shrinks
+		sum.Original = p.Original || sum.Original && !p.RefusedForSize()
 	}
 	return sum
 }

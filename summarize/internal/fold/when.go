@@ -53,6 +53,13 @@ func (f *fold) overLimit() bool {
 	return (f.tokens > f.budget || f.isBlanked()) && f.tokens > f.room().limit
 }
 
+// isBlanked reports whether this boundary lies in the part of the history that the
+// client has blanked. Such a client blanks one more turn in each request, so a cut
+// among its last, whole results would move every time. One made here stays put.
+func (f *fold) isBlanked() bool {
+	return f.turn > 0 && f.blankedTurn == f.turn && f.settings.Trim != settings.TrimNever
+}
+
 // atPrompt reports whether the human has just spoken, so that no tool round is open.
 func (f *fold) atPrompt() bool { return f.turn > 0 && f.finishedTurn == f.turn }
 
@@ -197,7 +204,7 @@ func (f *fold) latestTrimStart() (message int, allowed bool) {
 	if !f.model.Bound {
 		return f.next, true
 	}
-	if f.humanTurn != f.turn && f.account.coldPercent < 50 {
+	if f.humanTurn != f.turn && !f.probablyCold() {
 		return 0, false
 	}
 	first := slices.IndexFunc(f.live, func(m liveMessage) bool { return m.hasThinking })

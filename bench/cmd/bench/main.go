@@ -133,10 +133,16 @@ func run(ctx context.Context, o *options) error {
 	failed := results.measureSpeed(ctx, rig, o.Rows, last.name)
 	results.printMisses()
 	failed = errors.Join(failed, results.checkRefusals(), earlier.judge(results))
-	if failed != nil && o.JSON == o.Baseline {
+	if failed != nil && sameFile(o.JSON, o.Baseline) {
 		return failed // a run that failed must not become the baseline
 	}
 	return errors.Join(failed, results.write(o.JSON))
+}
+
+func sameFile(a, b string) bool {
+	first, err1 := os.Stat(a)
+	second, err2 := os.Stat(b)
+	return err1 == nil && err2 == nil && os.SameFile(first, second)
 }
 
 func (o *options) rigOptions(sessions []*session.Session, before string) latency.Options {

@@ -183,13 +183,14 @@ type votes map[string]int
 
 // winner picks the model that a part is replayed on, and notes the turns of the others.
 func (v votes) winner(at *place) (model string) {
+	delete(v, "") // A reply that names no model gives none to replay on.
 	for name, n := range v {
-		if model == "" || n > v[model] || n == v[model] && name < model {
+		if n > v[model] || n == v[model] && name < model {
 			model = name
 		}
 	}
 	for name, n := range v {
-		if name != model && name != "" {
+		if name != model {
 			at.skipMany(OtherModel, name, n)
 		}
 	}

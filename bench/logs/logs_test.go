@@ -251,3 +251,11 @@ func TestSkipsAreBounded(t *testing.T) {
 		t.Errorf("%d records under %d names", count, names)
 	}
 }
+
+func TestRepliesThatNameNoModelHaveNoVote(t *testing.T) {
+	for range 100 { // A map's order differs from one time to the next.
+		if got := (votes{"": 5, "a": 1, "b": 2, "c": 2}).winner(new(place)); got != "b" {
+			t.Fatalf("got %q, want b", got)
+		}
+	}
+}

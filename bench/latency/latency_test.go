@@ -1,7 +1,10 @@
 package latency
 
 import (
+	"bufio"
 	"bytes"
+	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -121,5 +124,23 @@ func TestTheLinkTakesAtLeastItsDelayAndRate(t *testing.T) {
 	took, err := c.time(body{make([]byte, 5*megabit)})
 	if least := 130 * time.Millisecond; err != nil || took < least {
 		t.Errorf("five megabits took %v, with the error %v; want %v at least", took, err, least)
+	}
+}
+
+func TestAnotherStreamsEventDoesNotHideABrokenOne(t *testing.T) {
+	var g streamGroup
+	g.read(bufio.NewReader(strings.NewReader("")), serverSent)
+
+	sound, sink := io.Pipe()
+	g.readers.Go(func() { g.read(bufio.NewReader(sound), serverSent) })
+	defer g.close()
+	defer sink.Close()
+	fmt.Fprintf(sink, "data: \"@%d\"\n", time.Now().UnixNano())
+	fmt.Fprintln(sink) // This is read only after the event has been counted.
+
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.broken == nil || len(g.delays) != 1 {
+		t.Errorf("the group has the error %v and the delays %v, want an error and one delay", g.broken, g.delays)
 	}
 }

@@ -133,17 +133,17 @@ func openGroup(to Contender, format *streamFormat, streams int, request body) (*
 func (g *streamGroup) read(events *bufio.Reader, format *streamFormat) {
 	for {
 		event, err := format.next(events)
-		sent, timed := sentAt(event)
-		delay := time.Since(sent)
-		if err == nil && !timed {
-			continue
-		}
-		g.mu.Lock()
-		g.broken = err
-		g.delays = append(g.delays, delay)
-		g.mu.Unlock()
 		if err != nil {
+			g.mu.Lock()
+			g.broken = err
+			g.mu.Unlock()
 			return
+		}
+		if sent, timed := sentAt(event); timed {
+			delay := time.Since(sent)
+			g.mu.Lock()
+			g.delays = append(g.delays, delay)
+			g.mu.Unlock()
 		}
 	}
 }

@@ -156,6 +156,17 @@ func TestAFlagBeatsABaseURL(t *testing.T) {
 	u.fails([]string{"run", "agent"}, "ANTHROPIC_BASE_URL")
 }
 
+func TestRunFollowsABuiltInUpstreamThatWasGivenByName(t *testing.T) {
+	u, gateway := newUser(t), newUpstream(t)
+	u.upstreamsInFile()
+	server := u.Serve("--upstream", "anthropic="+gateway.URL)
+	u.Env["ANTHROPIC_BASE_URL"] = server.URL + "/anthropic"
+	u.Env["CALL"] = "$ANTHROPIC_BASE_URL/v1/models"
+	u.runAgent("agent")
+	gateway.saw(t, "/v1/models")
+	u.upstream.saw(t)
+}
+
 func TestRunTakesAnotherInstancesUpstream(t *testing.T) {
 	u, colleague, gateway := newUser(t), newUser(t), newUpstream(t)
 	u.upstreamsInFile()

@@ -23,8 +23,8 @@ type Endpoint struct {
 	URL string `json:"url"`
 	// Upstreams maps names to base URLs, with any credentials that they hold.
 	Upstreams map[string]string `json:"upstreams"`
-	// Given names the upstreams that did not come from the instance's
-	// config.toml or the defaults.
+	// Given names all upstreams but the built-in ones that came from the
+	// instance's config.toml or the defaults.
 	Given []string `json:"given,omitempty"`
 	// OpenAIPrefix ends the base URL of OpenAI's clients.
 	OpenAIPrefix string `json:"openai_prefix"`

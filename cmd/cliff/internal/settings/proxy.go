@@ -112,7 +112,9 @@ func (l *Loaded) Endpoint(port int) instance.Endpoint {
 		Settings:     l.Public(),
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Upstreams)) {
-		if s := l.Setting(name + "-upstream"); s == nil || s.Source > File || l.Config != "" {
+		own := l.Setting(name + "-upstream")
+		givenByName := l.ListsUpstream(name) && l.Setting("upstream").Source > File
+		if own == nil || own.Source > File || givenByName || l.Config != "" {
 			e.Given = append(e.Given, name)
 		}
 	}
@@ -131,6 +133,11 @@ func OpenAIPrefix(upstream, prefix string) string {
 
 // HasUpstream reports whether an upstream has this name.
 func (l *Loaded) HasUpstream(name string) bool { return l.upstreams()[name] != "" }
+
+// ListsUpstream reports whether the upstream setting has this name. Such an entry beats a built-in upstream's own setting.
+func (l *Loaded) ListsUpstream(name string) bool {
+	return slices.ContainsFunc(l.Upstream, func(named NamedURL) bool { return named.Name == name })
+}
 
 // AddUpstream adds a base URL from an agent's own config as a named upstream.
 func (l *Loaded) AddUpstream(name, base, origin string) error {

@@ -92,9 +92,8 @@ func (t Tracer) adoptCloud(l *settings.Loaded, c Cloud) error {
 		source = settings.Client
 	}
 	base := t.destination(c)
-	given := slices.ContainsFunc(l.Upstream, func(named settings.NamedURL) bool { return named.Name == c.Upstream })
 	switch {
-	case given:
+	case l.ListsUpstream(c.Upstream):
 		return nil
 	case base != "" && l.Setting(c.Upstream+"-upstream") != nil:
 		_, err := l.Offer(c.Upstream+"-upstream", base, source, c.Base.Where)

@@ -49,8 +49,6 @@ var platformMaxBytes = map[Platform]int{Vertex: 30_000_000, Bedrock: 20_000_000}
 // Cloud is what a request's path and credentials say on a platform.
 type Cloud struct {
 	Platform Platform
-	// Region is the path's on Vertex, and the signature's on Amazon's platforms.
-	Region string
 	// Signer is the ID of the key whose signature was verified.
 	Signer string
 
@@ -60,7 +58,7 @@ type Cloud struct {
 }
 
 var (
-	vertexPath    = lazyPattern(`^/v1/projects/[^/]+/locations/([^/]+)/publishers/anthropic/models/([^/:]+):(rawPredict|streamRawPredict)$`)
+	vertexPath    = lazyPattern(`^/v1/projects/[^/]+/locations/[^/]+/publishers/anthropic/models/([^/:]+):(rawPredict|streamRawPredict)$`)
 	bedrockPath   = lazyPattern(`^/model/([^/]+)/(invoke|invoke-with-response-stream|count-tokens)$`)
 	catalogPath   = lazyPattern(`^/inference-profiles(/[^/]+)?$`)
 	messagesRoots = lazyPattern(`^/on-(foundry|mantle|anthropic-aws|anthropic-google-cloud)/v1/(messages|messages/count_tokens)$`)
@@ -74,7 +72,7 @@ func lazyPattern(pattern string) func() *regexp.Regexp {
 // cloudOf reads a path by patterns of the stand-in's own, so that it shares no mistake with the proxy.
 func cloudOf(path string) (c Cloud) {
 	if m := vertexPath().FindStringSubmatch(path); m != nil {
-		c = Cloud{Platform: Vertex, Region: m[1], model: m[2], action: m[3]}
+		c = Cloud{Platform: Vertex, model: m[1], action: m[2]}
 	} else if m := bedrockPath().FindStringSubmatch(path); m != nil {
 		c = Cloud{Platform: Bedrock, model: m[1], action: m[2]}
 	} else if catalogPath().MatchString(path) {

@@ -53,7 +53,7 @@ func (j *Judge) Submit(d *codec.Dialect, body []byte) (Bill, []Violation) {
 // Check reads a body and lists all that is wrong with it.
 func (j *Judge) Check(d *codec.Dialect, body []byte) []Violation {
 	if _, err := j.Read(d, body); err != nil {
-		return []Violation{Unreadable(err)}
+		return []Violation{unreadable(err)}
 	}
 	return j.Violations()
 }

@@ -171,7 +171,7 @@ func (p *Provider) admit(d *codec.Dialect, q *Request, err error) {
 		read, err = p.judge.Read(d, q.Body)
 	}
 	if err != nil {
-		q.Violations = []Violation{Unreadable(err)}
+		q.Violations = []Violation{unreadable(err)}
 	} else {
 		q.Violations = q.complete(read, q.Body)
 		q.Violations = append(q.Violations, p.judge.Violations()...)

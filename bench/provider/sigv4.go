@@ -17,7 +17,7 @@ func AWSSecret(keyID string) string { return "secret-of-" + keyID }
 // AWSSessionToken is the token that must come with a temporary key, whose ID starts with ASIA.
 func AWSSessionToken(keyID string) string { return "token-of-" + keyID }
 
-var signatureField = lazyPattern(`^AWS4-HMAC-SHA256 Credential=(\w+)/(\d{8}/([\w-]+)/([\w-]+)/aws4_request), ?SignedHeaders=([^,]+), ?Signature=([0-9a-f]{64})$`)
+var signatureField = lazyPattern(`^AWS4-HMAC-SHA256 Credential=(\w+)/(\d{8}/[\w-]+/([\w-]+)/aws4_request), ?SignedHeaders=([^,]+), ?Signature=([0-9a-f]{64})$`)
 
 // verifySignature checks SigV4 by the steps in AWS's docs, with none of AWS's code. It says what is wrong, or "".
 func (c *Cloud) verifySignature(r *http.Request, body []byte, service string) (problem string) {
@@ -26,7 +26,7 @@ func (c *Cloud) verifySignature(r *http.Request, body []byte, service string) (p
 	if m == nil || len(r.Header.Values("Authorization")) > 1 {
 		return "Authorization header is not a whole signature."
 	}
-	keyID, scope, signedHeaders := m[1], m[2], strings.Split(m[5], ";")
+	keyID, scope, signedHeaders := m[1], m[2], strings.Split(m[4], ";")
 	wantedToken := ""
 	if strings.HasPrefix(keyID, "ASIA") {
 		wantedToken = AWSSessionToken(keyID)
@@ -34,7 +34,7 @@ func (c *Cloud) verifySignature(r *http.Request, body []byte, service string) (p
 	stamp := r.Header.Get("X-Amz-Date")
 	signedAt, err := time.Parse("20060102T150405Z", stamp)
 	switch {
-	case m[4] != service:
+	case m[3] != service:
 		return fmt.Sprintf("Credential should be scoped to correct service: '%s'.", service)
 	case strings.Join(r.Header.Values("X-Amz-Security-Token"), ",") != wantedToken:
 		return "The security token included in the request is invalid."
@@ -51,11 +51,10 @@ func (c *Cloud) verifySignature(r *http.Request, body []byte, service string) (p
 		mac.Write([]byte(step))
 		key = mac.Sum(nil)
 	}
-	if fmt.Sprintf("%x", key) != m[6] {
+	if fmt.Sprintf("%x", key) != m[5] {
 		return "The request signature we calculated does not match the signature you provided."
 	}
 	c.Signer = keyID
-	c.Region = m[3]
 	return ""
 }
 

@@ -42,8 +42,8 @@ func (v Violation) String() string {
 	return fmt.Sprintf("messages.%d: %s", v.Index, v.Message)
 }
 
-// Unreadable is the violation that an error from Judge.Read stands for.
-func Unreadable(err error) Violation {
+// unreadable is the violation that an error from Judge.Read stands for.
+func unreadable(err error) Violation {
 	return Violation{Rule: Malformed, Index: -1, Message: err.Error()}
 }
 

@@ -16,7 +16,7 @@ import (
 	"cliffproxy/summarize/models"
 )
 
-// Proxy is what a session is replayed through. It is safe for concurrent use.
+// Proxy is what a session is replayed through.
 type Proxy interface {
 	// Forward writes to upstream the body that the proxy sends for a request.
 	Forward(q Request, upstream *bytes.Buffer) (Forwarded, error)
@@ -28,11 +28,8 @@ type Request struct {
 	Body    []byte
 	// Same is how many bytes at the start of Body are known to be those of the session's request before.
 	Same int
-	// Time is when the client sent the request, and Pause how long that was after
-	// it sent the one before. Both are zero in a replay that has no clock, and
-	// Pause is for a session's first request too.
-	Time  time.Time
-	Pause time.Duration
+	// Time is when the client sent the request. It is zero in a replay that has no clock.
+	Time time.Time
 }
 
 // Forwarded is what a proxy says of one request.
@@ -96,14 +93,13 @@ func (f *Fold) Forward(q Request, upstream *bytes.Buffer) (Forwarded, error) {
 	return Forwarded{Fold: result.Report, Cache: request.Cache, Tools: result.Tools}, nil
 }
 
-// Relay is any proxy that is reached over HTTP. It takes one request at a time.
+// Relay is any proxy that is reached over HTTP. It is for one replay at a time.
 type Relay struct {
 	// URL is the proxy's base URL, without /v1.
 	URL string
 	// Header goes with every request, beside a made-up key.
 	Header http.Header
 
-	sending  sync.Mutex
 	mu       sync.Mutex
 	received []*provider.Request
 }
@@ -128,8 +124,6 @@ func Header(d *codec.Dialect, key string) http.Header {
 
 // Forward sends the body to the proxy, and looks at what reached the provider.
 func (r *Relay) Forward(q Request, upstream *bytes.Buffer) (forwarded Forwarded, err error) {
-	r.sending.Lock()
-	defer r.sending.Unlock()
 	status, reply, err := r.post(q.Dialect, q.Body)
 	r.mu.Lock()
 	tries := r.received

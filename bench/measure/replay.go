@@ -127,7 +127,8 @@ func (p *replay) step(proxy Proxy, k int) error {
 	var recorded session.Exchange
 	if p.Whole {
 		recorded = p.played.Recorded[boundary]
-		p.waitUntil(recorded.Time, &request)
+		request.Time = recorded.Time
+		p.waitUntil(recorded.Time)
 	}
 	step, err := p.send(proxy, request)
 	if err != nil {
@@ -148,16 +149,12 @@ func (p *replay) step(proxy Proxy, k int) error {
 
 // waitUntil moves the clock to a request's time, if that is known, and lets
 // both caches expire in a long pause.
-func (p *replay) waitUntil(now time.Time, request *Request) {
+func (p *replay) waitUntil(now time.Time) {
 	if now.IsZero() {
 		return
 	}
-	request.Time = now
-	if !p.previousTime.IsZero() {
-		request.Pause = max(now.Sub(p.previousTime), 0)
-	}
 	// History that the client carried over a compaction has no times, and was never cached in this form.
-	if p.previousTime.IsZero() || request.Pause > cacheLifetime(p.played) {
+	if p.previousTime.IsZero() || now.Sub(p.previousTime) > cacheLifetime(p.played) {
 		p.direct.EmptyCache()
 		p.sent.EmptyCache()
 	}
@@ -174,7 +171,7 @@ func (p *replay) send(proxy Proxy, request Request) (*Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	step := &Step{Session: p.played, Original: request.Body, Sent: p.body.Bytes(), Fold: forwarded.Fold, Cache: forwarded.Cache, Tools: forwarded.Tools}
+	step := &Step{Original: request.Body, Sent: p.body.Bytes(), Fold: forwarded.Fold, Cache: forwarded.Cache, Tools: forwarded.Tools}
 	step.Request, err = p.sent.Read(request.Dialect, step.Sent)
 	if err != nil {
 		return nil, fmt.Errorf("the proxy sent what no provider can read: %w", err)

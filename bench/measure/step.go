@@ -2,7 +2,6 @@ package measure
 
 import (
 	"cliffproxy/bench/provider"
-	"cliffproxy/bench/session"
 	"cliffproxy/bench/wire"
 	"cliffproxy/fastproxy/pins"
 	"cliffproxy/summarize"
@@ -10,7 +9,6 @@ import (
 
 // Step is one request of a replay.
 type Step struct {
-	Session *session.Session
 	// Turn is the model turn that answers the request, counted from 0.
 	Turn int
 	// Original and Sent are the body before and after the proxy; Request is the latter, parsed.

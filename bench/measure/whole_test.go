@@ -2,6 +2,7 @@ package measure_test
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"slices"
 	"testing"
@@ -92,11 +93,15 @@ func TestOutputAndBlindTurnsArePaidFor(t *testing.T) {
 }
 
 // watcher is a proxy that changes nothing, and notes the pause before each request.
-type watcher struct{ pauses []time.Duration }
+type watcher struct {
+	latest time.Time
+	pauses []time.Duration
+}
 
 func (w *watcher) Forward(q measure.Request, upstream *bytes.Buffer) (measure.Forwarded, error) {
 	if !q.Time.IsZero() {
-		w.pauses = append(w.pauses, q.Pause)
+		w.pauses = append(w.pauses, q.Time.Sub(cmp.Or(w.latest, q.Time)))
+		w.latest = q.Time
 	}
 	return editor{}.Forward(q, upstream)
 }

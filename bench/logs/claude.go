@@ -91,7 +91,7 @@ func (c *claudeLog) readMessage(e *claudeEntry, role string, rec record) {
 	}
 	for _, raw := range wire.Blocks(bytes.Clone(message.raw("content"))) {
 		block := object(raw)
-		if block == nil || block.text("type") == "text" && len(block.quoted("text")) == len(`""`) {
+		if block == nil || isEmptyText(block) {
 			continue
 		}
 		b := claudeBlock{raw: raw}

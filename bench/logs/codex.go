@@ -98,8 +98,7 @@ func (c *codexLog) readUsage(info record) {
 		return
 	}
 	c.counted = total
-	cached := min(last.tokens("cached_input_tokens"), last.tokens("input_tokens"))
-	c.early = codec.Usage{Input: last.tokens("input_tokens") - cached, CacheRead: cached, Output: last.tokens("output_tokens")}
+	c.early = splitUsage(last.tokens("input_tokens"), last.tokens("cached_input_tokens"), last.tokens("output_tokens"))
 
 	s := c.current()
 	if c.reply >= s.carried && c.reply < len(s.origins) && s.origins[c.reply].usage == (codec.Usage{}) {

@@ -128,8 +128,8 @@ func geminiParts(content json.RawMessage) (parts []record) {
 		if bytes.HasPrefix(raw, []byte(`"`)) {
 			part = record{{Name: "text", Value: raw}}
 		}
-		isEmptyText := part.has("text") && len(part.quoted("text")) == len(`""`)
-		if part != nil && !isEmptyText && !part.flag("thought") {
+		isEmpty := part.has("text") && len(part.quoted("text")) == len(`""`)
+		if part != nil && !isEmpty && !part.flag("thought") {
 			parts = append(parts, part)
 		}
 	}
@@ -137,8 +137,7 @@ func geminiParts(content json.RawMessage) (parts []record) {
 }
 
 func geminiUsage(tokens record) codec.Usage {
-	cached := min(tokens.tokens("cached"), tokens.tokens("input"))
-	return codec.Usage{Input: tokens.tokens("input") - cached, CacheRead: cached, Output: tokens.tokens("output") + tokens.tokens("thoughts")}
+	return splitUsage(tokens.tokens("input"), tokens.tokens("cached"), tokens.tokens("output")+tokens.tokens("thoughts"))
 }
 
 // rewind removes a message and all after it. The CLI removes all, if it has no such message.

@@ -29,6 +29,12 @@ type origin struct {
 	usage codec.Usage
 }
 
+// splitUsage is for a provider whose count of the prompt includes the cached tokens.
+func splitUsage(prompt, cached, output int) codec.Usage {
+	cached = min(cached, prompt)
+	return codec.Usage{Input: prompt - cached, CacheRead: cached, Output: output}
+}
+
 func (h *history) push(message json.RawMessage, o origin) {
 	h.messages = append(h.messages, message)
 	h.origins = append(h.origins, o)

@@ -82,12 +82,11 @@ func (t *trajectories) push(h *history, m record, stamp uint64) {
 // openAIUsage reads the usage of either of OpenAI's APIs, to which LiteLLM adds Anthropic's cache writes.
 func openAIUsage(usage record) codec.Usage {
 	prompt := cmp.Or(usage.tokens("prompt_tokens"), usage.tokens("input_tokens"))
-	read := min(cmp.Or(usage.child("prompt_tokens_details").tokens("cached_tokens"), usage.child("input_tokens_details").tokens("cached_tokens")), prompt)
-	written := usage.tokens("cache_creation_input_tokens")
-	return codec.Usage{
-		Input: max(prompt-read-written, 0), CacheRead: read, CacheWrite: written,
-		Output: cmp.Or(usage.tokens("completion_tokens"), usage.tokens("output_tokens")),
-	}
+	cached := cmp.Or(usage.child("prompt_tokens_details").tokens("cached_tokens"), usage.child("input_tokens_details").tokens("cached_tokens"))
+	u := splitUsage(prompt, cached, cmp.Or(usage.tokens("completion_tokens"), usage.tokens("output_tokens")))
+	u.CacheWrite = usage.tokens("cache_creation_input_tokens")
+	u.Input = max(u.Input-u.CacheWrite, 0)
+	return u
 }
 
 func (t *trajectories) logs() []*Log { return t.found }

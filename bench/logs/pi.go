@@ -179,7 +179,7 @@ func isPiResult(m record) bool { return m.text("role") == "toolResult" }
 // piBlocks returns a message's blocks, without those of empty text.
 func piBlocks(m record) (blocks []record) {
 	for _, raw := range wire.Blocks(m.raw("content")) {
-		if b := object(raw); b.text("type") != "text" || len(b.quoted("text")) > len(`""`) {
+		if b := object(raw); !isEmptyText(b) {
 			blocks = append(blocks, b)
 		}
 	}

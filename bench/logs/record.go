@@ -96,4 +96,8 @@ func (r record) stamp(names ...string) (hash uint64) {
 	return hash
 }
 
+func isEmptyText(block record) bool {
+	return block.text("type") == "text" && len(block.quoted("text")) == len(`""`)
+}
+
 func textBlock(text any) json.RawMessage { return wire.Spell("type", "text", "text", text) }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"maps"
 	"slices"
 	"strings"
 )
@@ -94,7 +93,7 @@ func (s *Skips) Merge(other Skips) {
 // List returns the tally by reason, the most frequent name first.
 func (s *Skips) List() []Skip {
 	list := make([]Skip, 0, len(s.tally))
-	for skip := range maps.Values(s.tally) {
+	for _, skip := range s.tally {
 		list = append(list, *skip)
 	}
 	slices.SortFunc(list, func(a, b Skip) int {

@@ -26,7 +26,7 @@ func Print(w io.Writer, figures []Figure) {
 	}
 	rows := [][]string{append(header, names...)}
 	for _, f := range figures {
-		row := []string{f.Name, f.amount(f.Value), "", "", f.bar(f.Must), f.verdict(), f.Change.String()}
+		row := []string{f.Name, f.amount(f.Value), "", "", f.bar(), f.verdict(), f.Change.String()}
 		if f.Against != "" {
 			row[2] = f.amount(f.Base) + " " + f.Against
 			row[3] = f.scoreWithSpread()
@@ -76,14 +76,14 @@ func (f Figure) scoreWithSpread() string {
 	return fmt.Sprintf("%s (%s to %s)", f.score(f.Score), number(f.Low), number(f.High))
 }
 
-func (f Figure) bar(bar *float64) string {
+func (f Figure) bar() string {
 	switch {
-	case bar == nil:
+	case f.Must == nil:
 		return ""
 	case f.AtLeast:
-		return "≥ " + f.score(*bar)
+		return "≥ " + f.score(*f.Must)
 	}
-	return "≤ " + f.score(*bar)
+	return "≤ " + f.score(*f.Must)
 }
 
 func (f Figure) verdict() string {

@@ -169,7 +169,7 @@ func writeLog(w *bufio.Writer, number int, s *session.Session) (size int) {
 	for i, raw := range s.Messages {
 		message, _ := wire.Fields(raw)
 		for _, block := range wire.Blocks(wire.Get(message, "content")) {
-			record(strings.Trim(string(wire.Get(message, "role")), `"`), i, block)
+			record(wire.String(message, "role"), i, block)
 		}
 	}
 	return size

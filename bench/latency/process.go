@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+
+	"cliffproxy/fastproxy/monitor/pages"
 )
 
 // patience is how long anything may take before the benchmark gives up on it.
@@ -225,6 +227,6 @@ func (r *Rig) startCliff(program, upstream string, env ...string) (*cliff, error
 	}
 	c.Token = tokens[0]
 	c.Teammate = tokens[1]
-	_, err = get(c.Contender, "/__cliff__/status")
+	_, err = get(c.Contender, pages.StatusPath)
 	return c, err
 }

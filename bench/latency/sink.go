@@ -28,6 +28,7 @@ const (
 	playTime = time.Second
 	// The streams of a group share this rate, however many they are.
 	eventsPerMillisecond = 5
+	eventsPerPlay        = eventsPerMillisecond * int(playTime/time.Millisecond)
 )
 
 // sinkReplies are short, and hold usage so that a proxy has its bookkeeping to do.
@@ -134,7 +135,7 @@ func (s *sink) play(group string) {
 	ticks := time.NewTicker(time.Millisecond)
 	defer ticks.Stop()
 	var chunk []byte
-	for n := range eventsPerMillisecond * int(playTime/time.Millisecond) {
+	for n := range eventsPerPlay {
 		if n%eventsPerMillisecond == 0 {
 			<-ticks.C
 		}

@@ -167,7 +167,7 @@ func (g *streamGroup) play() error {
 		if err != nil {
 			return fmt.Errorf("%s broke a stream: %w", g.to.Name, err)
 		}
-		if events-before == eventsPerMillisecond*int(playTime/time.Millisecond) {
+		if events-before == eventsPerPlay {
 			return nil
 		}
 	}

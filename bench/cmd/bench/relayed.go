@@ -12,7 +12,7 @@ import (
 	"cliffproxy/bench/provider"
 )
 
-// measureRelayed replays over HTTP, through the built binary, any earlier build and each peer.
+// measureRelayed replays over HTTP, through the built binary and each peer.
 func (r *results) measureRelayed(rig *latency.Rig, set sessionSet) error {
 	listener, err := net.Listen("tcp", cmp.Or(rig.Upstream, "127.0.0.1:0"))
 	if err != nil {

@@ -12,8 +12,9 @@ import (
 type Ledger struct {
 	// path is that of the open file. The closed ones lie beside it.
 	path string
-	// turn lets one sum run at a time, so that a proxy's readers cannot pile up memory.
-	turn sync.Mutex
+	// turn lets one sum run at a time, so that a proxy's readers cannot pile up memory. Sums by
+	// session take sessionTurn instead: they read all their period's rows, and would hold up the rest.
+	turn, sessionTurn sync.Mutex
 
 	stopTending context.CancelFunc
 	tending     sync.WaitGroup
@@ -26,13 +27,18 @@ func Open(path string) *Ledger { return &Ledger{path: path, stopTending: func() 
 // on disk, so that the next query need not read those rows again.
 func (l *Ledger) Sum(ctx context.Context, q Query) (*Summary, error) {
 	s := NewSummary(q)
-	return s, l.eachIndex(func(x *index) error { return x.addTo(ctx, s) })
+	turn := &l.turn
+	if s.bySession {
+		turn = &l.sessionTurn
+	}
+	return s, l.eachIndex(turn, func(x *index) error { return x.addTo(ctx, s) })
 }
 
 // eachIndex visits the index of each file, and saves what the visit adds to it.
-func (l *Ledger) eachIndex(visit func(*index) error) error {
-	l.turn.Lock()
-	defer l.turn.Unlock()
+// Two may run at once, as in two proxies, since an index is replaced whole.
+func (l *Ledger) eachIndex(turn *sync.Mutex, visit func(*index) error) error {
+	turn.Lock()
+	defer turn.Unlock()
 	return l.eachFile(func(f *file) error {
 		x := loadIndex(l.indexPath(f.info), f)
 		defer x.save()

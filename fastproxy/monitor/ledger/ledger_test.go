@@ -3,6 +3,7 @@ package ledger
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -301,5 +302,38 @@ func TestOneUsersModelNamesCannotSwellAReport(t *testing.T) {
 	r := must(l.Sum(t.Context(), Query{By: []string{"user", "model"}})).Report()
 	if r.Requests != 2001 || len(r.Groups) > maxModels+2 || r.Groups[0].Model != "m9999" {
 		t.Errorf("%d requests in %d groups, the first %+v", r.Requests, len(r.Groups), r.Groups[0].Key)
+	}
+}
+
+// pausing is a context that holds up the sum that asks it, until resume is closed.
+type pausing struct {
+	context.Context
+	paused func()
+	resume chan struct{}
+}
+
+func (p pausing) Err() error {
+	p.paused()
+	<-p.resume
+	return nil
+}
+
+func TestASumBySessionHoldsUpNoOtherReport(t *testing.T) {
+	l := newLedger(t)
+	text := rowsFrom(newYear, time.Minute, 200)
+	write(l.path, text)
+	paused, resume := make(chan struct{}), make(chan struct{})
+	var slow sync.WaitGroup
+	defer slow.Wait()
+	defer close(resume)
+	slow.Go(func() {
+		ctx := pausing{t.Context(), sync.OnceFunc(func() { close(paused) }), resume}
+		if rows := must(l.Sum(ctx, Query{By: []string{"session"}})).Rows; rows != 200 {
+			t.Errorf("the sum by session saw %d rows", rows)
+		}
+	})
+	<-paused
+	if !finishesInTime(func() { must(l.Sum(t.Context(), Query{By: []string{"day"}})) }) {
+		t.Error("a report by day waits for one by session")
 	}
 }

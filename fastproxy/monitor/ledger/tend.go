@@ -190,7 +190,7 @@ func (x *index) sumAll(ctx context.Context) (first time.Time, err error) {
 func (l *Ledger) renewIndexes(ctx context.Context) error {
 	old, _ := os.ReadDir(l.indexDir()) // A small ledger has none.
 	inUse := map[string]bool{}
-	err := l.eachIndex(func(x *index) error {
+	err := l.eachIndex(&l.turn, func(x *index) error {
 		if x.path == "" || x.file.info.Size() < min(worthSaving, blockBytes) {
 			return nil
 		}

@@ -5,18 +5,19 @@ import (
 	"sync"
 
 	"cliffproxy/fastproxy"
+	"cliffproxy/fastproxy/monitor/internal/recent"
 	"cliffproxy/fastproxy/monitor/savings"
 )
 
-// factsPerGeneration is how many of the latest facts are sure to be remembered. A turn adds about two.
-const factsPerGeneration = 1 << 18
+// keptFacts is how many of the latest facts are sure to be remembered. A turn adds about two.
+const keptFacts = 1 << 18
 
 // Counter counts what is new in each request. It remembers what a thread has done, and does not
 // look that up in the request: a client that compacts by itself forgets it, and only the
 // control group's clients do. It is safe for concurrent use, and the zero Counter is ready.
 type Counter struct {
-	mu            sync.Mutex
-	recent, older map[uint64]struct{}
+	mu    sync.Mutex
+	facts recent.Map[uint64, struct{}]
 }
 
 // fact is something that has happened in a thread.
@@ -77,7 +78,8 @@ func (c *Counter) isNewPrompt(e *fastproxy.Event) bool {
 	}
 	isFirst := c.learn(e, sawAnyPrompt, 0)
 	// A session's opening prompt also comes in a request for a title, before or after the real one.
-	startsAfresh := turn.HasTools && c.knows(keyOf(e, sawAnyTurn, 0))
+	_, hadTurn := c.facts.Get(keyOf(e, sawAnyTurn, 0))
+	startsAfresh := turn.HasTools && hadTurn
 	return isFirst || turn.Output != 0 || startsAfresh
 }
 
@@ -85,20 +87,10 @@ func keyOf(e *fastproxy.Event, kind factKind, about uint64) uint64 {
 	return maphash.Comparable(factSeed, fact{e.User, e.Session, e.Agent, kind, about})
 }
 
-func (c *Counter) knows(key uint64) bool {
-	_, isRecent := c.recent[key]
-	_, isOlder := c.older[key]
-	return isRecent || isOlder
-}
-
 // learn remembers a fact, and reports whether it is new.
 func (c *Counter) learn(e *fastproxy.Event, kind factKind, about uint64) bool {
 	key := keyOf(e, kind, about)
-	known := c.knows(key)
-	if c.recent == nil || len(c.recent) >= factsPerGeneration {
-		c.older = c.recent
-		c.recent = map[uint64]struct{}{}
-	}
-	c.recent[key] = struct{}{}
+	_, known := c.facts.Get(key)
+	c.facts.Put(key, struct{}{}, keptFacts)
 	return !known
 }

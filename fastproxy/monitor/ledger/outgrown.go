@@ -3,7 +3,6 @@ package ledger
 import (
 	"bytes"
 	"encoding/json"
-	"maps"
 	"slices"
 	"time"
 )
@@ -44,7 +43,7 @@ func Outgrown(path, id string) []OutgrownSession {
 		return err
 	})
 	var sessions []OutgrownSession
-	for line := range maps.Values(last) {
+	for _, line := range last {
 		var s OutgrownSession
 		if json.Unmarshal(line, &s) == nil {
 			sessions = append(sessions, s)

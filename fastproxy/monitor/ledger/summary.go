@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"cliffproxy/fastproxy"
-	"cliffproxy/fastproxy/holdout"
 	"cliffproxy/fastproxy/monitor/compare"
 	"cliffproxy/fastproxy/monitor/savings"
 )
@@ -99,9 +98,7 @@ func (c *cell) addRow(r *row) {
 		r.importReducer()
 	}
 	r.Requests = 1
-	if r.Holdout.Group == holdout.HeldOut && fastproxy.Outcome(r.Outcome) != fastproxy.Rewritten {
-		r.HoldOut()
-	}
+	r.CountHeldOut(r.Holdout.Group, fastproxy.Outcome(r.Outcome))
 	c.cover(r.Time.Time, r.Time.Time)
 	c.Figures.Add(&r.Figures)
 	c.AssumedUSD += r.AssumedUSD

@@ -3,7 +3,6 @@ package live
 import (
 	"cmp"
 	"math"
-	"regexp"
 	"slices"
 
 	"cliffproxy/fastproxy"
@@ -34,21 +33,16 @@ type Cut struct {
 	summarize.Explanation
 }
 
-// token is one of the proxy's own, which a command may have in a base URL.
-var token = regexp.MustCompile(urltoken.Prefix + `[A-Z2-7]{16,}`)
-
 func newCut(e *fastproxy.Event, f *savings.Figures, previous, p Point) *Cut {
 	cut := &Cut{Point: p, Previous: previous, Miss: f.Spent.Misses.Cut, Unpriced: f.Unpriced > 0, Estimate: e.Explanation.Before, Explanation: *e.Explanation}
 	sizes := []*int{&cut.Before, &cut.After, &cut.ResultTokens, &cut.ThinkingTokens, &cut.OtherTokens}
 	cut.Items = slices.Clone(cut.Items)
 	for i := range cut.Items {
 		item := &cut.Items[i]
-		item.Subject = token.ReplaceAllLiteralString(item.Subject, urltoken.Prefix+"…")
+		item.Subject = urltoken.Mask(item.Subject) // A command may have a token in a base URL.
 		sizes = append(sizes, &item.Before, &item.After)
 	}
-	// More than this is no tokenizer's doing: server-side tools bill the prompt once for each step.
-	const maxScale = 1.5
-	scale := min(float64(cmp.Or(p.WouldSend, p.Context))/float64(max(cut.After, 1)), maxScale)
+	scale := min(float64(cmp.Or(p.WouldSend, p.Context))/float64(max(cut.After, 1)), savings.MaxScale)
 	for _, size := range sizes {
 		*size = int(math.Round(scale * float64(*size)))
 	}

@@ -30,7 +30,7 @@ func (s *Estimator) directSize(r *request) (size, summarised float64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	key := r.conversation()
-	history, known := s.histories.get(key)
+	history, known := s.histories.Get(key)
 	size = whole - r.scale*history.dropped
 	cycle := trigger - restart
 	rewound := r.Fold.OriginalTokens < history.compactedAt
@@ -50,7 +50,7 @@ func (s *Estimator) directSize(r *request) (size, summarised float64) {
 		history = clientHistory{dropped: (whole - size) / r.scale, compactedAt: r.Fold.OriginalTokens}
 	}
 	if Earns(r.Event) {
-		s.histories.put(key, history)
+		s.histories.Put(key, history, keptConversations)
 	}
 	return size, summarised
 }

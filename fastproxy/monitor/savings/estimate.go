@@ -5,7 +5,7 @@ import (
 
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy"
-	"cliffproxy/fastproxy/holdout"
+	"cliffproxy/fastproxy/monitor/internal/recent"
 	"cliffproxy/fastproxy/pins"
 	"cliffproxy/summarize"
 	"cliffproxy/summarize/models"
@@ -15,30 +15,39 @@ const (
 	// largestWindow stands in for an unknown window. Behind the proxy a raw
 	// history grows without limit, and no model would have taken all of it.
 	largestWindow = 1_000_000
-	// maxScale bounds reported tokens per estimated token. More than that is
+	// MaxScale bounds reported tokens per estimated token. More than that is
 	// no tokenizer's doing: server-side tools bill the prompt once per step.
-	maxScale = 1.5
+	MaxScale = 1.5
 	// minCacheable is the shortest prefix that providers cache.
 	minCacheable = 1024
 	// tolerance is the share by which an estimate may be off before a cache counts as missed or as held.
 	tolerance = 0.1
+	// keptConversations is how many of the latest conversations are sure to be remembered.
+	keptConversations = 4096
 )
 
 // Estimator works out the figures of requests. It is safe for concurrent use,
 // and the zero Estimator is ready.
 type Estimator struct {
 	mu        sync.Mutex
-	histories memory[clientHistory]
+	histories recent.Map[conversation, clientHistory]
 	// removed is the estimated tokens that each conversation's last request went without.
-	removed memory[int]
+	removed recent.Map[conversation, int]
+}
+
+type conversation struct {
+	user, session, agent string
+	head                 uint64
+}
+
+func (r *request) conversation() conversation {
+	return conversation{r.User, r.Session, r.Agent, r.Fold.Conversation}
 }
 
 // Of works out one request's figures.
 func (s *Estimator) Of(e *fastproxy.Event) Figures {
 	f := s.estimate(e)
-	if e.Group == holdout.HeldOut && e.Outcome != fastproxy.Rewritten {
-		f.HoldOut()
-	}
+	f.CountHeldOut(e.Group, e.Outcome)
 	return f
 }
 
@@ -89,8 +98,8 @@ func (s *Estimator) compareWithLast(r *request) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	last, seen := s.removed.get(r.conversation())
-	s.removed.put(r.conversation(), removed)
+	last, seen := s.removed.Get(r.conversation())
+	s.removed.Put(r.conversation(), removed, keptConversations)
 	r.joined = !seen || r.Cache == pins.Finding{}
 	differs := max(removedEarlier-last, last-removedEarlier) >= minCacheable
 	r.refolded = seen && differs && r.missed() && r.Cache.Changed == pins.Changes{}
@@ -185,7 +194,7 @@ func newRequest(e *fastproxy.Event) request {
 		}
 	}
 	r.sent = prompt{read: float64(r.billed.CacheRead), fresh: float64(r.billed.Input + r.billed.CacheWrite)}
-	r.scale = min(r.sent.total()/float64(max(size, 1)), maxScale)
+	r.scale = min(r.sent.total()/float64(max(size, 1)), MaxScale)
 	r.repeated = r.scale * float64(repeated)
 	r.novel = r.scale * float64(size-repeated)
 	return r

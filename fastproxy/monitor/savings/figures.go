@@ -6,6 +6,8 @@ import (
 	"math"
 
 	"cliffproxy/codec"
+	"cliffproxy/fastproxy"
+	"cliffproxy/fastproxy/holdout"
 )
 
 // Amount is one quantity of input, in each of its units.
@@ -77,8 +79,11 @@ type HeldOut struct {
 	USD      float64 `json:"usd"`
 }
 
-// HoldOut marks one request's figures as the control group's.
-func (f *Figures) HoldOut() {
+// CountHeldOut marks one request's figures as the control group's, unless the request was rewritten all the same.
+func (f *Figures) CountHeldOut(group holdout.Group, outcome fastproxy.Outcome) {
+	if group != holdout.HeldOut || outcome == fastproxy.Rewritten {
+		return
+	}
 	bill := f.Bill()
 	f.HeldOut = HeldOut{Requests: 1, Cost: bill.Cost, USD: bill.USD}
 }

@@ -23,7 +23,7 @@ func Outgrown(e *fastproxy.Event) (outgrown, known bool) {
 	tokens := float64(e.Fold.OriginalTokens)
 	if e.Fold.SentTokens > 0 {
 		// The provider's count corrects an estimate that is too low.
-		tokens *= min(max(float64(e.Usage.Prompt())/float64(e.Fold.SentTokens), 1), maxScale)
+		tokens *= min(max(float64(e.Usage.Prompt())/float64(e.Fold.SentTokens), 1), MaxScale)
 	}
 	pastWindow := tokens > window(e.Row)
 	pastBodyLimit := e.Dialect == codec.Anthropic && e.BytesIn > anthropicMaxBody

@@ -126,7 +126,7 @@ func (r *request) spending(input Amount, output Charge) (s Spending) {
 	var miss Miss
 	if lost := r.lostTokens(); lost > 0 {
 		miss = Miss{Requests: 1, Tokens: round(lost), USD: RoundUSD(lost * perFreshToken)}
-		s.Misses = r.blame(miss)
+		s.Misses = r.byCause(miss)
 	}
 	s.NewInput = RoundUSD(fresh - miss.USD)
 
@@ -156,8 +156,8 @@ func (r *request) lostTokens() float64 {
 	return 0
 }
 
-// blame files a miss under its cause. Of several causes, the first would have been enough by itself.
-func (r *request) blame(miss Miss) Misses {
+// byCause files a miss under its cause. Of several causes, the first would have been enough by itself.
+func (r *request) byCause(miss Miss) Misses {
 	const likely = 0.5
 	cache := &r.Cache
 	switch {

@@ -11,9 +11,14 @@ import (
 // Prefix starts every token.
 const Prefix = "cliff_"
 
-// segment also fits a token that was pasted a little short or long, which is
+// form also fits a token that was pasted a little short or long, which is
 // refused but nearly as secret. It does not fit a name such as cliff_gateway.
-var segment = regexp.MustCompile(`^` + Prefix + `[A-Z2-7]{16,}$`)
+const form = Prefix + `[A-Z2-7]{16,}`
+
+var (
+	segment  = regexp.MustCompile(`^` + form + `$`)
+	anywhere = regexp.MustCompile(form)
+)
 
 // With returns a proxy's address with a token, unless that is empty.
 func With(address, token string) string {
@@ -40,6 +45,9 @@ func Cut(address string) (rest string, tokens []string) {
 	}
 	return rest, tokens
 }
+
+// Mask leaves only the prefix of each token in a text, which need not be a URL.
+func Mask(text string) string { return anywhere.ReplaceAllLiteralString(text, Prefix+"…") }
 
 // Without returns a URL as it may be shown or stored.
 func Without(address string) string {

@@ -64,3 +64,11 @@ func TestALongPeriodIsChartedByMonth(t *testing.T) {
 		}
 	}
 }
+
+func TestTheHistoryNamesEachOfItsDays(t *testing.T) {
+	s := serve(t, options(t))
+	dates := cliffbin.Decode[pages.History](t, s.get(pages.HistoryPath, "").rest()).Dates
+	if len(dates) != 30 || dates[29] != time.Now().Format(time.DateOnly) {
+		t.Errorf("the days are %v", dates)
+	}
+}

@@ -73,7 +73,7 @@ func (s *Site) serveOverview(ctx *fasthttp.RequestCtx, caller fastproxy.Caller) 
 func dashboardQuery(ctx *fasthttp.RequestCtx, by string) url.Values {
 	values := queryOf(ctx)
 	if days, named := lastDays[values.Get("period")]; named {
-		values.Set("period", sinceDaysAgo(time.Now(), days))
+		values.Set("period", firstOfLastDays(time.Now(), days)+"..")
 	}
 	values.Set("by", by)
 	return values

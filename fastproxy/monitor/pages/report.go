@@ -13,7 +13,7 @@ import (
 
 const (
 	historyDays = 30
-	// maxSumsPerUser bounds the line, since the ledger sums for one reader at a time.
+	// maxSumsPerUser bounds the line, since readers of the ledger take turns.
 	maxSumsPerUser = 8
 )
 
@@ -31,20 +31,22 @@ type History struct {
 
 func (s *Site) serveHistory(ctx *fasthttp.RequestCtx, caller fastproxy.Caller) {
 	now := time.Now()
-	summary := s.sum(ctx, caller, url.Values{"period": {sinceDaysAgo(now, historyDays)}, "by": {"day,user"}})
+	first := firstOfLastDays(now, historyDays)
+	summary := s.sum(ctx, caller, url.Values{"period": {first + ".."}, "by": {"day,user"}})
 	if summary == nil {
 		return
 	}
-	history := History{Days: summary.GroupsBy("day", "user"), Users: summary.GroupsBy("user"), Failing: s.src.Ledger.Failing()}
-	for day := 1 - historyDays; day <= 0; day++ {
-		history.Dates = append(history.Dates, now.AddDate(0, 0, day).Format(time.DateOnly))
-	}
-	writeJSON(ctx, history)
+	writeJSON(ctx, History{
+		Dates:   calendar(first, now.Format(time.DateOnly)),
+		Days:    summary.GroupsBy("day", "user"),
+		Users:   summary.GroupsBy("user"),
+		Failing: s.src.Ledger.Failing(),
+	})
 }
 
-// sinceDaysAgo names the period of so many whole days, of which today is the last.
-func sinceDaysAgo(now time.Time, days int) string {
-	return now.AddDate(0, 0, 1-days).Format(time.DateOnly) + ".."
+// firstOfLastDays names the first of so many days, of which today is the last.
+func firstOfLastDays(now time.Time, days int) string {
+	return now.AddDate(0, 0, 1-days).Format(time.DateOnly)
 }
 
 // serveReport answers with the ledger.Report for a ledger.Query.

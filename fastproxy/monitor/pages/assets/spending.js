@@ -7,7 +7,7 @@ import { linkWith } from './state.js';
 import { term } from './terms.js';
 import { card, meter, moreButton, note, rowLimit, table } from './widgets.js';
 
-const warnAt = 0.8; // as in the proxy's metrics
+const warnAt = 0.8; // The alert in docs/monitoring/alerts.yml fires from the same share.
 
 function userName(user, status) {
   const canNarrow = status.admin && user;

@@ -54,7 +54,7 @@ func IsAWSRegion(text string) bool { return awsRegion().MatchString(text) }
 // Why a request leads to no host. Neither quotes the request.
 var (
 	ErrNoRegion = errors.New("the request names no AWS region: end the base URL with one, as in /bedrock/us-east-1")
-	ErrLocation = errors.New("the path's location is none of global, us, eu or a region such as us-east5")
+	errLocation = errors.New("the path's location is none of global, us, eu or a region such as us-east5")
 )
 
 // Route is what a request's head says about its place in a cloud.
@@ -133,7 +133,7 @@ func vertexHost(location string) (string, error) {
 	case googleLocation().MatchString(location):
 		return location + "-" + VertexHost, nil
 	}
-	return "", ErrLocation
+	return "", errLocation
 }
 
 // ListsModels reports whether the path is one of Bedrock's catalogue. That has a

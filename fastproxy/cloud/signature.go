@@ -35,15 +35,15 @@ func ReadSignature(authorization []byte) Signature {
 // signatureFields make up a signature. The client's give way to the proxy's.
 var signatureFields = []string{"Authorization", "X-Amz-Date", "X-Amz-Security-Token", "X-Amz-Content-Sha256"}
 
-// ErrTarget is for a path that cannot be signed.
-var ErrTarget = errors.New("the path has a % that starts no escape")
+// errTarget is for a path that cannot be signed.
+var errTarget = errors.New("the path has a % that starts no escape")
 
 // Sign signs a request's head, for a body of these parts. A signature covers the
 // host and the body, so the client's own is void whatever the proxy does.
 func (r *Route) Sign(head *fasthttp.RequestHeader, body [][]byte, credentials aws.Credentials) error {
 	target, err := url.ParseRequestURI(string(head.RequestURI()))
 	if err != nil {
-		return ErrTarget
+		return errTarget
 	}
 	request := &http.Request{Method: string(head.Method()), Host: string(head.Peek("Host")), URL: target, Header: http.Header{}}
 	for _, name := range signatureFields {

@@ -45,8 +45,8 @@ func (c *Coding) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// ErrNoRoom is returned for a body that does not shrink to fit its buffer.
-var ErrNoRoom = errors.New("the compressed body does not fit")
+// errNoRoom is returned for a body that does not shrink to fit its buffer.
+var errNoRoom = errors.New("the compressed body does not fit")
 
 // On recorded sessions these settings give the least time for compressing and
 // sending together, at 50 Mbit/s.
@@ -100,7 +100,7 @@ type fixedBuffer struct{ bytes []byte }
 
 func (b *fixedBuffer) Write(p []byte) (int, error) {
 	if len(p) > cap(b.bytes)-len(b.bytes) {
-		return 0, ErrNoRoom
+		return 0, errNoRoom
 	}
 	b.bytes = append(b.bytes, p...)
 	return len(p), nil

@@ -62,7 +62,7 @@ type file struct {
 // List returns the tokens in the file at path. A missing file holds none.
 func List(path string) ([]Token, error) {
 	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+	if isMissing(err) {
 		return nil, nil
 	}
 	if err != nil {
@@ -81,6 +81,11 @@ func List(path string) ([]Token, error) {
 		}
 	}
 	return f.Tokens, nil
+}
+
+// isMissing also holds for a path that leads through a file, where no token can have been stored.
+func isMissing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
 // Add makes a token and returns its secret, which is stored nowhere. Running

@@ -3,7 +3,6 @@ package tokens
 import (
 	"crypto/sha256"
 	"errors"
-	"io/fs"
 	"log/slog"
 	"os"
 	"sync"
@@ -75,7 +74,7 @@ func (g *Gate) load() error {
 	g.checked = time.Now()
 	stamp, err := os.Stat(g.path)
 	// Opening the file would need a descriptor, and a busy proxy may have none left.
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+	if isMissing(err) {
 		g.stamp = nil
 		g.callers = nil
 		return nil

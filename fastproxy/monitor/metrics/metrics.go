@@ -44,9 +44,7 @@ func New(sources Sources) *Metrics {
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	auto := promauto.With(m.registry)
 	sources.register(auto)
-	if sources.Standings != nil {
-		m.registry.MustRegister(budgets(sources.Standings))
-	}
+	m.registry.MustRegister(budgets(sources.Standings))
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return auto.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}

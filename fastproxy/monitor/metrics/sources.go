@@ -17,7 +17,7 @@ type Sources struct {
 	Ledger      *ledger.Writer
 	// DroppedLogLines is nil where the log drops none.
 	DroppedLogLines func() uint64
-	// Standings lists the users who have a cap. It may be nil.
+	// Standings lists the users who have a cap.
 	Standings func() []policy.Standing
 }
 

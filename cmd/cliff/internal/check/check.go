@@ -23,8 +23,6 @@ import (
 	"cliffproxy/fastproxy"
 )
 
-const geminiBaseURL = "GOOGLE_GEMINI_BASE_URL"
-
 // ProviderCmd is `cliff check`.
 type ProviderCmd struct {
 	APIs []string `arg:"" optional:"" name:"api" help:"Check only these: anthropic, chat, responses or gemini. The default is each that has a key in the environment."`
@@ -85,8 +83,8 @@ func (c *ProviderCmd) targets(ctx *kong.Context, inst *instance.Instance) ([]*ta
 	if err := tracer.Adopt(l, wiring.Found{}, wiring.Found{}); err != nil {
 		return nil, err
 	}
-	if base := tracer.Trace(env[geminiBaseURL], fastproxy.UpstreamGemini); base != "" {
-		if _, err := l.Offer("gemini-upstream", base, settings.Variable, geminiBaseURL); err != nil {
+	if base := tracer.Trace(env[wiring.GeminiBaseURL], fastproxy.UpstreamGemini); base != "" {
+		if _, err := l.Offer("gemini-upstream", base, settings.Variable, wiring.GeminiBaseURL); err != nil {
 			return nil, err
 		}
 	}

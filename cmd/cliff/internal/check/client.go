@@ -66,8 +66,7 @@ func startClient(t *target) (*client, error) {
 	}
 	go func() { _ = c.relay.Serve(listener) }() // If it fails, so does the first request.
 
-	prefix := t.settings.Endpoint(0).OpenAIPrefix
-	endpoint := instance.Endpoint{URL: "http://" + listener.Addr().String(), OpenAIPrefix: prefix}
+	endpoint := instance.Endpoint{URL: "http://" + listener.Addr().String(), OpenAIPrefix: t.openAIPrefix}
 	c.address = wiring.BaseURL(&endpoint, t.upstream) + t.path(t.model)
 	return c, nil
 }

@@ -28,9 +28,10 @@ type target struct {
 	// key comes from the variable that keyVariable names.
 	key, keyVariable string
 	// url is the upstream's, and may hold a secret.
-	url      *url.URL
-	settings *settings.Loaded
-	proxy    fastproxy.Config
+	url *url.URL
+	// openAIPrefix ends the base URL of OpenAI's APIs.
+	openAIPrefix string
+	proxy        fastproxy.Config
 }
 
 // chooseAPIs returns the named APIs or, without names, all that have a key.
@@ -69,7 +70,8 @@ func (a *api) keyVariableIn(env wiring.Env) string {
 }
 
 func newTarget(a *api, model string, env wiring.Env, l *settings.Loaded) (*target, error) {
-	t := &target{api: a, model: cmp.Or(model, a.defaultModel), keyVariable: a.keyVariableIn(env), settings: l}
+	t := &target{api: a, model: cmp.Or(model, a.defaultModel), keyVariable: a.keyVariableIn(env)}
+	t.openAIPrefix = settings.OpenAIPrefix(string(l.OpenAIUpstream), l.OpenAIPrefix)
 	t.row = l.Models.Lookup(t.model)
 	t.key = strings.TrimSpace(env[t.keyVariable])
 	if strings.HasPrefix(t.key, "sk-ant-oat") {

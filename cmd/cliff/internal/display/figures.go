@@ -39,6 +39,9 @@ func Dollars(usd float64) string {
 // Percent writes a share that is already out of 100: 42%.
 func Percent(p float64) string { return strconv.Itoa(int(math.Round(p))) + "%" }
 
+// Tenths is Percent with one decimal: 42.5%.
+func Tenths(p float64) string { return fmt.Sprintf("%.1f%%", p) }
+
 // Plural writes a count with its noun: 1 request, 1,200 requests.
 func Plural(n int, noun string) string {
 	if n != 1 {

@@ -17,7 +17,7 @@ func Spending(f *savings.Figures, bill float64, restName string) string {
 	}
 	rows := [][]string{{"Where the money went", "Dollars", "%", "Requests"}}
 	for _, part := range parts {
-		row := []string{part.Words, Dollars(part.USD), fmt.Sprintf("%.1f%%", part.Percent)}
+		row := []string{part.Words, Dollars(part.USD), Tenths(part.Percent)}
 		if part.Name == savings.NotItemised {
 			row[0] = cmp.Or(restName, part.Words)
 		}
@@ -26,7 +26,7 @@ func Spending(f *savings.Figures, bill float64, restName string) string {
 		}
 		rows = append(rows, row)
 	}
-	preamble := []string{"Within those, the system prompt and the tools", Dollars(f.Spent.Preamble), fmt.Sprintf("%.1f%%", 100*f.Spent.Preamble/bill)}
+	preamble := []string{"Within those, the system prompt and the tools", Dollars(f.Spent.Preamble), Tenths(100 * f.Spent.Preamble / bill)}
 	return Table(1, append(rows, preamble))
 }
 

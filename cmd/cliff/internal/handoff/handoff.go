@@ -14,7 +14,6 @@ import (
 	"cliffproxy/cmd/cliff/internal/exit"
 	"cliffproxy/cmd/cliff/internal/instance"
 	"cliffproxy/cmd/cliff/internal/settings"
-	"cliffproxy/fastproxy"
 	"cliffproxy/summarize"
 )
 
@@ -58,7 +57,7 @@ func (c *Cmd) Run(inst *instance.Instance) error {
 // write summarises a history, with the prompts at its end that got no answer.
 func write(part *logs.Part, loaded *settings.Loaded) (string, error) {
 	body := agentlog.Body(part)
-	s := fastproxy.SettingsFor(part.Model(), loaded.PerModel, loaded.Summarize())
+	s := loaded.ForModel(part.Model())
 	s.Threshold = usualTokens
 	if window := loaded.Models.Lookup(part.Model()).Window; window > 0 {
 		// The new session needs most of a small window for its own work.

@@ -27,6 +27,17 @@ var (
 // Probe asks for the proxy's status, without its sessions.
 func (c *Client) Probe() (pages.Status, error) { return c.Status("-", probeTimeout) }
 
+// ProbeWith is Probe for an address that may not be a cliff's. It shows the token
+// only once a cliff has asked for one, and the client then keeps it.
+func (c *Client) ProbeWith(token string) (pages.Status, error) {
+	status, err := c.Probe()
+	if !errors.Is(err, ErrNeedsToken) {
+		return status, err
+	}
+	c.Token = token
+	return c.Probe()
+}
+
 // Status asks for the proxy's status, with one session and its subagents. With
 // ErrNeedsToken the status's Process is still set.
 func (c *Client) Status(session string, limit time.Duration) (status pages.Status, err error) {

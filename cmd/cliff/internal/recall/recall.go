@@ -16,7 +16,6 @@ import (
 	"cliffproxy/cmd/cliff/internal/exit"
 	"cliffproxy/cmd/cliff/internal/instance"
 	"cliffproxy/cmd/cliff/internal/settings"
-	"cliffproxy/fastproxy"
 	"cliffproxy/summarize"
 )
 
@@ -81,7 +80,7 @@ func (c *Cmd) errNotFound(query summarize.Query, searched int) error {
 func lookUp(log *logs.Log, query summarize.Query, loaded *settings.Loaded) (text string, found bool) {
 	engine := summarize.New(loaded.Models, summarize.DefaultStoreBytes)
 	for _, part := range slices.Backward(log.Parts) {
-		s := fastproxy.SettingsFor(part.Model(), loaded.PerModel, loaded.Summarize())
+		s := loaded.ForModel(part.Model())
 		// The proxy passes on untouched what it cannot read, so such a history has no references.
 		if text, err := engine.Recall(part.Dialect, agentlog.Body(part), &s, query); err == nil {
 			return text, true

@@ -70,7 +70,7 @@ type plan struct {
 
 // settingsFor returns what serve would use for a model, at each threshold.
 func (p plan) settingsFor(model string) []summarize.Settings {
-	s := fastproxy.SettingsFor(model, p.PerModel, p.Summarize())
+	s := p.ForModel(model)
 	s.Mode = summarize.On
 	if p.thresholds == nil {
 		return []summarize.Settings{s}

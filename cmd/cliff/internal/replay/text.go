@@ -115,10 +115,10 @@ func rows(f *figures) string {
 		text += fmt.Sprintf("  the estimate is off by %+.0f%%\n", f.Logged.OffPercent)
 	}
 	for _, p := range f.Proxied {
-		blind := fmt.Sprintf("%.1f%%", 100*float64(p.Blind)/float64(max(p.Reusing, 1)))
+		blind := display.Tenths(100 * float64(p.Blind) / float64(max(p.Reusing, 1)))
 		held := ""
 		if p.Antecedents > 0 {
-			held = fmt.Sprintf("%.1f%%", 100*float64(p.AntecedentsKept)/float64(p.Antecedents))
+			held = display.Tenths(100 * float64(p.AntecedentsKept) / float64(p.Antecedents))
 		}
 		text += row("at "+display.Count(p.Threshold), p.spending,
 			display.Percent(p.SavedPercent), display.Exact(p.Trims), display.Exact(p.Compactions), blind, held)

@@ -32,13 +32,13 @@ func (r *report) shadowed() bool { return r.WouldSave != savings.Amount{} }
 func (r *report) totals() string {
 	rows := [][]string{
 		{"", "Sent", "Saved, est.", "%", "Shadow would save"},
-		{"Characters", display.Exact(r.Sent.Chars), display.Exact(r.Saved.Chars), tenths(r.Percent.Chars), display.Exact(r.WouldSave.Chars)},
-		{"Tokens", display.Exact(r.Sent.Tokens), display.Exact(r.Saved.Tokens), tenths(r.Percent.Tokens), display.Exact(r.WouldSave.Tokens)},
+		{"Characters", display.Exact(r.Sent.Chars), display.Exact(r.Saved.Chars), display.Tenths(r.Percent.Chars), display.Exact(r.WouldSave.Chars)},
+		{"Tokens", display.Exact(r.Sent.Tokens), display.Exact(r.Saved.Tokens), display.Tenths(r.Percent.Tokens), display.Exact(r.WouldSave.Tokens)},
 	}
 	if r.Sent.Cost > 0 {
 		t := &r.Totals
 		rows = append(rows, []string{
-			billName(t), display.Price(t, t.BillUSD), display.Price(t, t.Saved.USD), tenths(t.Percent.Bill), display.Saving(t, t.WouldSave, t.Percent.WouldSave),
+			billName(t), display.Price(t, t.BillUSD), display.Price(t, t.Saved.USD), display.Tenths(t.Percent.Bill), display.Saving(t, t.WouldSave, t.Percent.WouldSave),
 		})
 	}
 	return display.Table(1, r.withoutIdleShadow(rows))
@@ -65,8 +65,6 @@ func (r *report) withoutIdleShadow(rows [][]string) [][]string {
 	return rows
 }
 
-func tenths(percent float64) string { return fmt.Sprintf("%.1f%%", percent) }
-
 func (r *report) usage() string {
 	u := r.Usage
 	if u.Prompt() == 0 {
@@ -74,7 +72,7 @@ func (r *report) usage() string {
 	}
 	return display.Table(1, [][]string{
 		{"Tokens, as reported", "Input", "Cache read", "Cache write", "Output", "Cache hits"},
-		{"", display.Exact(u.Input), display.Exact(u.CacheRead), display.Exact(u.CacheWrite), display.Exact(u.Output), tenths(r.Percent.CacheHit)},
+		{"", display.Exact(u.Input), display.Exact(u.CacheRead), display.Exact(u.CacheWrite), display.Exact(u.Output), display.Tenths(r.Percent.CacheHit)},
 	})
 }
 
@@ -98,7 +96,7 @@ func (r *report) groups(by []string) string {
 			spent = display.Price(&g.Totals, g.BillUSD)
 			bill = display.Saving(&g.Totals, g.Saved, g.Percent.Bill)
 		}
-		rows = append(rows, append(row, display.Exact(g.Requests), display.Exact(g.ProviderErrors), spent, display.Exact(g.Saved.Chars), tenths(g.Percent.Chars),
+		rows = append(rows, append(row, display.Exact(g.Requests), display.Exact(g.ProviderErrors), spent, display.Exact(g.Saved.Chars), display.Tenths(g.Percent.Chars),
 			display.Exact(g.Saved.Tokens), bill, display.Saving(&g.Totals, g.WouldSave, g.Percent.WouldSave)))
 	}
 	return display.Table(len(by), r.withoutIdleShadow(rows))
@@ -154,7 +152,7 @@ func (r *report) notes() (text string) {
 	}
 	if r.HeldOut.Requests > 0 {
 		text += fmt.Sprintf("The bill includes %s for %s that --holdout left untouched. The others saved %s; --compare checks that.\n",
-			display.Price(&r.Totals, r.HeldOut.USD), display.Plural(r.HeldOut.Requests, "request"), tenths(r.Percent.BillWithoutHeldOut))
+			display.Price(&r.Totals, r.HeldOut.USD), display.Plural(r.HeldOut.Requests, "request"), display.Tenths(r.Percent.BillWithoutHeldOut))
 	}
 	return text +
 		note(r.UnpricedOutput(), "output token", "An older cliff recorded %s with no price. Its savings are estimates that ignore the client's own compactions.") +

@@ -38,12 +38,12 @@ func readAgent(argv []string, inst *instance.Instance, env wiring.Env) (*agent, 
 	a.claims = wiring.CommandClaims(name, dir)
 	var err error
 	if name == wiring.AgentClaude {
-		a.claude, err = wiring.ReadClaude(env.Unwired(), inst.Home, dir, a.args)
+		a.claude, err = wiring.ReadClaude(env, inst.Home, dir, a.args)
 		a.clouds = a.claude.Clouds()
 		return a, err
 	}
 	// Any other command may start Claude Code in its turn, but need not fail for its settings.
-	a.claude, _ = wiring.ReadClaude(env.Unwired(), inst.Home, dir, nil)
+	a.claude, _ = wiring.ReadClaude(env, inst.Home, dir, nil)
 	switch name {
 	case wiring.AgentCodex:
 		a.codex, err = wiring.ReadCodex(env, inst.Home, a.args)

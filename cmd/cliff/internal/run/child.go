@@ -9,8 +9,6 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
-
-	"cliffproxy/cmd/cliff/internal/serve"
 )
 
 // The exit codes that a shell would give.
@@ -24,8 +22,12 @@ const (
 // it, and returns its exit code.
 func runChild(argv, env []string, stderr *os.File) (int, error) {
 	signals := make(chan os.Signal, 8)
-	serve.Notify(signals, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTSTP, syscall.SIGCONT,
-		syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTSTP, syscall.SIGCONT,
+		syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2)
+	// Under nohup SIGHUP stays ignored, so that the child inherits that.
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	// Not signal.Ignore, which the child would inherit.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 

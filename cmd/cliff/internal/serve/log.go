@@ -28,22 +28,19 @@ type Log struct {
 func NewLog(out io.Writer, verbose bool) *Log {
 	l := &Log{lines: make(chan []byte, maxQueuedLines)}
 	l.Logger = slog.New(slog.NewTextHandler(l, &slog.HandlerOptions{Level: &l.level}))
-	l.SetVerbose(verbose)
+	l.setVerbose(verbose)
 	go l.writeTo(out)
 	return l
 }
 
-// SetVerbose says whether each request is logged.
-func (l *Log) SetVerbose(verbose bool) {
+// setVerbose says whether each request is logged.
+func (l *Log) setVerbose(verbose bool) {
 	level := slog.LevelInfo
 	if verbose {
 		level = slog.LevelDebug
 	}
 	l.level.Set(level)
 }
-
-// Dropped counts the lines that were lost.
-func (l *Log) Dropped() uint64 { return l.dropped.Load() }
 
 // Flush waits a moment for the queued lines to be written.
 func (l *Log) Flush() {

@@ -67,7 +67,7 @@ func Build(l *settings.Loaded, inst *instance.Instance, kind instance.Kind, log 
 		LedgerMonths:    l.LedgerMonths,
 		Exposed:         !p.address.IP.IsLoopback(),
 		Log:             log.Logger,
-		DroppedLogLines: log.Dropped,
+		DroppedLogLines: log.dropped.Load,
 		Standings:       p.standings,
 	}
 	if kind != instance.Private {

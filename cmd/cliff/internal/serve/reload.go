@@ -82,7 +82,7 @@ func (p *Proxy) adopt(l *settings.Loaded) (warnings []string, err error) {
 	p.engine.SetModels(l.Models)
 	p.settings = l
 	p.rules.Store(&l.Policy)
-	p.log.SetVerbose(l.Verbose)
+	p.log.setVerbose(l.Verbose)
 	p.Monitor.SetIdentity(p.identity(config))
 	p.Endpoint = l.Endpoint(p.Endpoint.Port())
 

@@ -113,12 +113,3 @@ func (p *Proxy) drain(signals <-chan os.Signal) {
 		p.log.Flush()
 	}
 }
-
-// Notify is signal.Notify, but leaves SIGHUP ignored under nohup.
-func Notify(c chan<- os.Signal, signals ...os.Signal) {
-	for _, sig := range signals {
-		if sig != syscall.SIGHUP || !signal.Ignored(sig) {
-			signal.Notify(c, sig)
-		}
-	}
-}

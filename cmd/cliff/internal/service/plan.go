@@ -65,11 +65,11 @@ func stablePath() (string, error) {
 // that it had, or the next that is free.
 func choosePort(l *settings.Loaded, inst *instance.Instance, previous *instance.Installed) error {
 	port := l.Setting("port")
-	if l.Port != 0 && (inst.Name == "" || port.Source != settings.Default) {
-		return nil
-	}
 	if l.Port == 0 {
 		return fmt.Errorf("%s: a service needs a port that stays", port.Origin)
+	}
+	if inst.Name == "" || port.Source != settings.Default {
+		return nil
 	}
 	port.Source = settings.Flag
 	if previous != nil {

@@ -13,6 +13,7 @@ import (
 	"cliffproxy/fastproxy"
 	"cliffproxy/fastproxy/monitor/pages"
 	"cliffproxy/fastproxy/policy"
+	"cliffproxy/summarize"
 	"cliffproxy/summarize/clientwindow"
 	"cliffproxy/summarize/models"
 )
@@ -95,6 +96,11 @@ func (l *Loaded) check() error {
 
 // Setting returns the setting that has this flag, or nil.
 func (l *Loaded) Setting(name string) *Setting { return table(l.Table).find(name) }
+
+// ForModel returns the fold's settings for one model, as a proxy would choose them.
+func (l *Loaded) ForModel(model string) summarize.Settings {
+	return fastproxy.SettingsFor(model, l.PerModel, l.Summarize())
+}
 
 // Offer sets a value that was found elsewhere, unless a higher source or an
 // equal one has given it. It reports whether the value was taken.

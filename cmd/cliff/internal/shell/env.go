@@ -2,7 +2,6 @@ package shell
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -74,11 +73,7 @@ func (c *EnvCmd) answering(inst *instance.Instance, env wiring.Env) (e *instance
 	} else if c.URL == "" {
 		return nil, "", nil
 	}
-	status, err := client.Probe()
-	if errors.Is(err, instance.ErrNeedsToken) {
-		client.Token = cmp.Or(c.Token, wiring.Token(env))
-		status, err = client.Probe()
-	}
+	status, err := client.ProbeWith(cmp.Or(c.Token, wiring.Token(env)))
 	switch {
 	case err != nil:
 		return nil, "", fmt.Errorf("%s: %w", client.URL, err)

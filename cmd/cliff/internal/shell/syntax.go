@@ -10,7 +10,7 @@ import (
 // syntax is one family of shells.
 type syntax struct {
 	name    string
-	escaper func() *strings.Replacer
+	escaper *strings.Replacer
 	// These are formats. call takes the binary and its arguments.
 	export, unset, call string
 }
@@ -18,14 +18,14 @@ type syntax struct {
 var (
 	posix = syntax{
 		name:    "sh",
-		escaper: func() *strings.Replacer { return strings.NewReplacer(`'`, `'\''`) },
+		escaper: strings.NewReplacer(`'`, `'\''`),
 		export:  "export %s=%s;\n",
 		unset:   "unset %s;\n",
 		call:    `if [ -x %[1]s ]; then eval "$(%[1]s %[2]s)"; fi`,
 	}
 	fish = syntax{
 		name:    "fish",
-		escaper: func() *strings.Replacer { return strings.NewReplacer(`\`, `\\`, `'`, `\'`) },
+		escaper: strings.NewReplacer(`\`, `\\`, `'`, `\'`),
 		export:  "set -gx %s %s;\n",
 		unset:   "set -e %s;\n",
 		call:    `if test -x %[1]s; %[1]s %[2]s | source; end`,
@@ -39,7 +39,7 @@ func syntaxOf(shell string) syntax {
 	return posix
 }
 
-func (s syntax) quote(text string) string { return "'" + s.escaper().Replace(text) + "'" }
+func (s syntax) quote(text string) string { return "'" + s.escaper.Replace(text) + "'" }
 
 // Join spells a command so that it can be pasted into sh, bash or zsh.
 func Join(argv []string) string {

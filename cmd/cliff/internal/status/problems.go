@@ -40,7 +40,7 @@ func (r *Report) checkService(f *facts) {
 	case f.record == nil:
 	case !f.Installed:
 		r.add("the service's file is gone: "+f.manager.File(), f.run("enable"))
-	case modified(f.record.Command[0]).IsZero():
+	case !exists(f.record.Command[0]):
 		r.add("the service's binary is gone: "+f.record.Command[0], f.run("enable"))
 	case f.inst.Service() == nil:
 		r.add("the service is not running", f.run("restart")+"; for the cause: "+f.manager.Logs())

@@ -76,8 +76,7 @@ type facts struct {
 func gather(inst *instance.Instance, port int) *facts {
 	f := &facts{State: State{Name: inst.Label()}, inst: inst, manager: service.ManagerOf(inst)}
 	f.record, f.recordErr = inst.Installed()
-	_, err := os.Stat(f.manager.File())
-	f.Installed = err == nil
+	f.Installed = exists(f.manager.File())
 	if f.record != nil {
 		f.URL = f.record.URL
 	}

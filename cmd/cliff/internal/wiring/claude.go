@@ -32,8 +32,8 @@ type Claude struct {
 	unreadable         bool
 }
 
-// Strays reports whether Claude Code may pass the proxy by, whatever ANTHROPIC_BASE_URL is in its environment.
-func (c Claude) Strays(e *instance.Endpoint) bool {
+// strays reports whether Claude Code may pass the proxy by, whatever ANTHROPIC_BASE_URL is in its environment.
+func (c Claude) strays(e *instance.Endpoint) bool {
 	return c.unreadable || c.usesCloud() || c.Base.URL != "" && !Names(e, c.Base.URL)
 }
 

@@ -108,11 +108,14 @@ func (c *Codex) text(key string) string {
 }
 
 func (c *Codex) baseKey() string {
-	if c.Provider == codexBuiltIn {
+	if c.BuiltIn() {
 		return "openai_base_url"
 	}
-	return "model_providers." + c.Provider + ".base_url"
+	return c.providerKey("base_url")
 }
+
+// providerKey spells a key of the provider's own table.
+func (c *Codex) providerKey(key string) string { return "model_providers." + c.Provider + "." + key }
 
 // Login is the kind of credential that Codex has stored.
 type Login string
@@ -156,13 +159,13 @@ func (c *Codex) Login(launch []string) Login {
 
 // UsesLogin reports whether the provider sends the stored credential.
 func (c *Codex) UsesLogin() bool {
-	return c.Provider == codexBuiltIn || c.values["model_providers."+c.Provider+".requires_openai_auth"] == true
+	return c.BuiltIn() || c.values[c.providerKey("requires_openai_auth")] == true
 }
 
 // Foreign reports whether the provider is one that Codex itself defines and
 // that is not OpenAI, such as Ollama. Its address cannot be set.
 func (c *Codex) Foreign() bool {
-	return c.Provider != codexBuiltIn && c.Table == nil && c.Base.URL == ""
+	return !c.BuiltIn() && c.Table == nil && c.Base.URL == ""
 }
 
 // BuiltIn reports whether the provider is Codex's own for OpenAI.
@@ -197,7 +200,7 @@ func (c *Codex) Args(args []string, base string) []string {
 		at = given.end
 	}
 	overrides := []string{"-c", c.baseKey() + "=" + strconv.Quote(base)}
-	if key := "model_providers." + c.Provider + ".supports_websockets"; c.values[key] == true {
+	if key := c.providerKey("supports_websockets"); c.values[key] == true {
 		overrides = append(overrides, "-c", key+"=false") // the proxy would decline, and Codex log an error
 	}
 	return slices.Concat(args[:at], overrides, args[at:])

@@ -16,7 +16,6 @@ import (
 )
 
 const (
-	geminiBaseURL       = "GOOGLE_GEMINI_BASE_URL"
 	geminiVertexBaseURL = "GOOGLE_VERTEX_BASE_URL"
 	geminiLoginOverride = "GEMINI_CLI_AUTH_OVERRIDE"
 
@@ -55,7 +54,7 @@ func ReadGemini(env Env, home, dir string, args []string) Gemini {
 	chosen.take(filepath.Join(dir, ".gemini", "settings.json"))
 	chosen.take(system)
 
-	c := Cloud{Agent: "Gemini CLI", Variable: geminiBaseURL, Upstream: fastproxy.UpstreamGemini}
+	c := Cloud{Agent: "Gemini CLI", Variable: GeminiBaseURL, Upstream: fastproxy.UpstreamGemini}
 	implied := impliedGeminiLogin(value)
 	switch cmp.Or(*login, implied) {
 	case geminiKeyLogin, "gateway":

@@ -89,11 +89,7 @@ func (t Tracer) ask(u *url.URL) (*instance.Endpoint, error) {
 		return nil, nil
 	}
 	client := instance.Client{URL: u.Scheme + "://" + u.Host}
-	status, err := client.Probe()
-	if errors.Is(err, instance.ErrNeedsToken) {
-		client.Token = Token(t.Env) // only now that it is known to be a cliff
-		status, err = client.Probe()
-	}
+	status, err := client.ProbeWith(Token(t.Env))
 	if err != nil {
 		return nil, err
 	}

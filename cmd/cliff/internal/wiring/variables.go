@@ -16,6 +16,7 @@ const (
 	AnthropicBaseURL = "ANTHROPIC_BASE_URL"
 	OpenAIBaseURL    = "OPENAI_BASE_URL"
 	OpenAIAPIBase    = "OPENAI_API_BASE"
+	GeminiBaseURL    = "GOOGLE_GEMINI_BASE_URL"
 )
 
 const (
@@ -28,7 +29,7 @@ const (
 var Managed = append([]string{
 	AnthropicBaseURL, OpenAIBaseURL, OpenAIAPIBase,
 	toolSearch, toolStreaming, customHeaders,
-	geminiBaseURL, geminiVertexBaseURL, geminiLoginOverride,
+	GeminiBaseURL, geminiVertexBaseURL, geminiLoginOverride,
 	"NO_PROXY", "no_proxy", undoVariable,
 	"DISABLE_AUTO_COMPACT", // only ever undone: the first version set it
 }, claudeURLVariables()...)
@@ -79,7 +80,7 @@ func BaseURLs(env Env, e *instance.Endpoint, variables []string) Env {
 // that is known to reach Anthropic itself, and never for a whole shell.
 func (c Claude) DirectFeatures(e *instance.Endpoint) Env {
 	upstream, err := url.Parse(e.Upstreams[fastproxy.UpstreamAnthropic])
-	if err != nil || !strings.EqualFold(upstream.Hostname(), "api.anthropic.com") || c.Strays(e) {
+	if err != nil || !strings.EqualFold(upstream.Hostname(), "api.anthropic.com") || c.strays(e) {
 		return nil
 	}
 	features := Env{toolSearch: "true", toolStreaming: "1"}
@@ -93,7 +94,7 @@ func (c Claude) DirectFeatures(e *instance.Endpoint) Env {
 // Headers returns the change to env by which Claude Code tells a shared proxy
 // of its window, and of the token unless that is empty.
 func (c Claude) Headers(env Env, e *instance.Endpoint, token string) Env {
-	if c.Strays(e) {
+	if c.strays(e) {
 		return nil // the token would go to a stranger
 	}
 	return c.headers(env, token)

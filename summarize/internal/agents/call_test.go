@@ -44,6 +44,9 @@ func TestTheFilesThatACommandShowsAndWrites(t *testing.T) {
 	for _, tc := range []struct{ command, reads, writes string }{
 		{"cat a 'b c'; head -n 5 d", "a, b c, d", ""},
 		{"cd s && nl -ba a | sed -n '1,9p'", "s/a", ""},
+		{"(cd s && cat a; (cd t; cat b); cat c) && sed -i s/a/b/ d", "s/a, s/t/b, s/c", "d"},
+		{"cd s; x=$(cd t && pwd); cat a", "s/a", ""},
+		{"cd s && cat a && cd - && cat b > c", "s/a", "c"},
 		{`bash -lc "tail -20 /a"`, "/a", ""},
 		{"cat a | wc -l; cat *.go; x=$(cat b); make | tail -n 5", "", ""},
 		{"cat a > b 2>/dev/null; echo '>c' >> d 2>&1", "", "b, d"},

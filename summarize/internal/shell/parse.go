@@ -39,6 +39,23 @@ type parser struct {
 	pending []hereDocument
 	// substitutions counts the "$(" that are open.
 	substitutions int
+	place         place
+	// outside holds the place at each open bracket, since a cd in a subshell ends with it.
+	outside []place
+}
+
+// place is the directory that a shell is in, and the one that "cd -" goes back to.
+type place struct{ dir, previous string }
+
+func (p place) after(target string) place {
+	if target == "-" {
+		return place{dir: p.previous, previous: p.dir}
+	}
+	return place{dir: InDir(p.dir, target), previous: p.dir}
+}
+
+func (c Command) changesDir() bool {
+	return c.Words[0] == "cd" && len(c.Words) > 1 && len(c.Dir) < maxDirBytes
 }
 
 type hereDocument struct {
@@ -50,19 +67,16 @@ type hereDocument struct {
 func Parse(script, dir string) []Command { return parse(script, dir, 0) }
 
 func parse(script, dir string, depth int) (commands []Command) {
-	p := parser{rest: script}
+	p := parser{rest: script, place: place{dir: dir}}
 	for p.rest != "" {
 		p.step()
 	}
 	p.endCommand()
 	for _, c := range p.commands {
-		c.Words = withoutLaunchers(c.Words)
-		c.Dir = dir
 		switch {
-		case c.Words[0] == "cd" && len(c.Words) > 1 && len(dir) < maxDirBytes:
-			dir = InDir(dir, c.Words[1])
+		case c.changesDir(): // The commands after it have the directory.
 		case len(c.Words) == 3 && IsScriptFlag(c.Words[1]) && strings.HasSuffix(c.Words[0], "sh") && c.redirects == nil && depth < 2:
-			commands = append(commands, parse(c.Words[2], dir, depth+1)...)
+			commands = append(commands, parse(c.Words[2], c.Dir, depth+1)...)
 		default:
 			commands = append(commands, c)
 		}
@@ -104,9 +118,14 @@ func (p *parser) step() {
 		if words != nil && strings.HasSuffix(words[len(words)-1], "$") {
 			p.substitutions++
 		}
+		p.outside = append(p.outside, p.place)
 	case p.skip(")"):
 		p.endCommand()
 		p.substitutions = max(0, p.substitutions-1)
+		if last := len(p.outside) - 1; last >= 0 {
+			p.place = p.outside[last]
+			p.outside = p.outside[:last]
+		}
 	case p.skip("|"):
 		p.current.piped = true
 		p.endCommand()
@@ -116,14 +135,21 @@ func (p *parser) step() {
 }
 
 func (p *parser) endCommand() {
-	p.current.captured = p.substitutions > 0
-	if slices.Contains(p.current.Words, "[[") {
-		p.current.redirects = nil // There ">" compares.
-	}
-	if p.current.Words != nil || p.current.redirects != nil {
-		p.commands = append(p.commands, p.current)
-	}
+	c := p.current
 	p.current = Command{}
+	if slices.Contains(c.Words, "[[") {
+		c.redirects = nil // There ">" compares.
+	}
+	if c.Words == nil && c.redirects == nil {
+		return
+	}
+	c.Words = withoutLaunchers(c.Words)
+	c.captured = p.substitutions > 0
+	c.Dir = p.place.dir
+	if c.changesDir() {
+		p.place = p.place.after(c.Words[1])
+	}
+	p.commands = append(p.commands, c)
 }
 
 func (p *parser) readHereDocuments() {

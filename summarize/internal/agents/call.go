@@ -110,7 +110,7 @@ func (c Call) Subject() string {
 		}
 		return pattern + where
 	case Shell:
-		return cmp.Or(fileList(c.patches()), c.Command())
+		return cmp.Or(fileList(c.run().patches), c.Command())
 	case Edit:
 		return cmp.Or(fileList(c.Edits()), c.Arg(pathArgs...))
 	case JobOutput, JobStop:
@@ -161,7 +161,7 @@ func (c Call) Reads() []string {
 	case Read:
 		return slices.Compact(append(c.values(pathArgs...), c.values(pathsArgs...)...))
 	case Shell:
-		files, _ := shell.PrintedFiles(c.commands())
+		files, _ := shell.PrintedFiles(c.run().commands)
 		return files
 	}
 	return nil
@@ -174,7 +174,7 @@ func (c Call) loadsSkill() bool {
 		return false
 	}
 	if c.does == Shell {
-		if _, onlyPrints := shell.PrintedFiles(c.commands()); !onlyPrints {
+		if _, onlyPrints := shell.PrintedFiles(c.run().commands); !onlyPrints {
 			return false
 		}
 	}
@@ -187,13 +187,13 @@ func (c Call) mentions(text string) bool {
 
 // MayChange returns a test for whether the call could have changed the file with a clean path, in a way that Edits does
 // not list. It is nil if the call could change none. The test is quick, since a summary asks it of every file that it knows.
-func (c Call) MayChange() func(file string) bool {
+func (c Call) MayChange() shell.FileTest {
 	switch c.does {
 	case Shell, JobOutput:
-		if c.tool.scripts != nil && c.scripts() == nil && c.patches() == nil {
+		if c.run().isOpaque {
 			return c.namesFile()
 		}
-		return c.commandsMayChange()
+		return shell.MayChange(c.run().commands)
 	case Subagent:
 		return shell.AnyFileIf(!textutil.IsOneOf(strings.ToLower(c.Arg("subagent_type", "agent_type")), "explore explorer plan"))
 	case Edit:
@@ -220,34 +220,11 @@ func (c Call) namesFile() shell.FileTest {
 	return shell.NamedIn(values...)
 }
 
-func (c Call) commandsMayChange() shell.FileTest {
-	var tests []shell.FileTest
-	for _, command := range c.commands() {
-		if command.OnlyLooks() {
-			continue
-		}
-		if test := command.MayChange(); test != nil {
-			tests = append(tests, test)
-		}
-	}
-	if tests == nil {
-		return nil
-	}
-	return func(file string) bool {
-		return slices.ContainsFunc(tests, func(test shell.FileTest) bool { return test(file) })
-	}
-}
-
 // OnlyLooks reports whether a call is a command that does no more than list, search and print.
-func (c Call) OnlyLooks() bool {
-	commands := c.commands()
-	return c.does == Shell && commands != nil && !slices.ContainsFunc(commands, func(command shell.Command) bool { return !command.OnlyLooks() })
-}
+func (c Call) OnlyLooks() bool { return c.does == Shell && shell.OnlyLooks(c.run().commands) }
 
 // HidesStatus reports whether a command's exit code is that of a filter, as in "make test | tail".
-func (c Call) HidesStatus() bool {
-	return c.does == Shell && strings.Contains(c.Command(), "|") && shell.HidesStatus(c.commands())
-}
+func (c Call) HidesStatus() bool { return c.does == Shell && shell.HidesStatus(c.run().commands) }
 
 // Words is what the call says to the human: questions with their options, a plan or a closing message.
 func (c Call) Words() string {
@@ -324,7 +301,7 @@ func (c *Calls) Read(client *Client, b *codec.Block) Call {
 
 // callMemo holds what has been worked out about a call. All copies of the call share it.
 type callMemo struct {
-	commands []shell.Command
+	run *run
 	// result is the last that was read, from the block resultOf.
 	result   *Result
 	resultOf *codec.Block
@@ -359,35 +336,50 @@ func (c Call) scripts() (scripts []script) {
 	return scripts
 }
 
-// Command is what a Shell call runs, or what a JobOutput call types. For a program that runs commands, it is those
-// commands if they can be told, and else the program.
-func (c Call) Command() string {
-	if c.does != Shell && c.does != JobOutput {
-		return ""
-	}
-	scripts := c.scripts()
-	if scripts == nil {
-		return c.Arg(commandArgs...)
-	}
-	texts := make([]string, len(scripts))
-	for i, s := range scripts {
-		texts[i] = s.text
-	}
-	return strings.Join(texts, "\n")
+// run is what a Shell call runs, or what a JobOutput call types. Its lists must not be changed.
+type run struct {
+	// text is what Command returns.
+	text     string
+	commands []shell.Command
+	// patches lists the edits of the patches that it applies.
+	patches []FileEdit
+	// isOpaque is set on a program in which no script and no patch could be found.
+	isOpaque    bool
+	printsFiles bool
 }
 
-// commands lists the commands of all the call's scripts. The list must not be changed.
-func (c Call) commands() []shell.Command {
+// run is empty for a call of any other kind. It is worked out once, since each result asks for it several times.
+func (c Call) run() run {
 	if c.does != Shell && c.does != JobOutput {
-		return nil
+		return run{}
 	}
-	if c.memo.commands == nil {
-		for _, s := range c.scripts() {
-			c.memo.commands = append(c.memo.commands, shell.Parse(s.text, s.dir)...)
-		}
+	if c.memo.run == nil {
+		c.memo.run = c.readRun()
 	}
-	return c.memo.commands
+	return *c.memo.run
 }
+
+func (c Call) readRun() *run {
+	var r run
+	var texts []string
+	for _, s := range c.scripts() {
+		texts = append(texts, s.text)
+		r.commands = append(r.commands, shell.Parse(s.text, s.dir)...)
+	}
+	r.text = strings.Join(texts, "\n")
+	if texts == nil {
+		r.text = c.Arg(commandArgs...)
+	}
+	r.patches = c.patchesIn(r.commands)
+	isProgram := c.tool.scripts != nil
+	r.isOpaque = isProgram && texts == nil && r.patches == nil
+	r.printsFiles = shell.PrintsFiles(r.text) || isProgram && shell.PrintsFiles(c.Arg("input"))
+	return &r
+}
+
+// Command is what a Shell call runs, or what a JobOutput call types. For a program that runs commands, it is those
+// commands if they can be told, and else the program.
+func (c Call) Command() string { return c.run().text }
 
 // PrintsFiles reports whether the output may hold a file or a diff, and so must stay exact. In doubt it says yes: unclean
 // output costs tokens, but an inexact file breaks an edit.
@@ -395,5 +387,5 @@ func (c Call) PrintsFiles() bool {
 	if c.does != Shell && !c.tool.terminal {
 		return true
 	}
-	return shell.PrintsFiles(c.Command()) || c.tool.scripts != nil && shell.PrintsFiles(c.Arg("input"))
+	return c.run().printsFiles
 }

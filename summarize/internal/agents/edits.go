@@ -45,8 +45,8 @@ const patchApplied = "Success. Updated the following files:"
 func (c Call) Edits() []FileEdit {
 	switch {
 	case c.does == Shell:
-		edits := c.patches()
-		for _, command := range c.commands() {
+		edits := slices.Clone(c.run().patches)
+		for _, command := range c.run().commands {
 			for _, file := range command.WrittenFiles() {
 				op := EditUnknown
 				if command.Removes(file) {
@@ -117,15 +117,15 @@ func (c Call) replacements(file string) (edits []FileEdit) {
 	return edits
 }
 
-// patches lists the edits of the patches that a command or a script applies.
-func (c Call) patches() (edits []FileEdit) {
+// patchesIn lists the edits of the patches that a call applies, by its program or by its commands.
+func (c Call) patchesIn(commands []shell.Command) (edits []FileEdit) {
 	if !c.mentions(shell.PatchStart) {
 		return nil
 	}
 	if c.tool.edits != nil {
 		edits = c.tool.edits(c)
 	}
-	for _, command := range c.commands() {
+	for _, command := range commands {
 		if command.AppliesPatch() {
 			edits = append(edits, parsePatch(command.Input+strings.Join(command.Words[1:], "\n"), command.Dir)...)
 		}

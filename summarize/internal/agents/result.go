@@ -116,7 +116,6 @@ func (c Call) Result(b *codec.Block) Result {
 
 func (c Call) readResult(b *codec.Block) *Result {
 	r := reading{call: c, block: b}
-	r.Output = b.Text
 	appenders := c.agents
 	if appenders == nil {
 		appenders = profiles
@@ -139,7 +138,7 @@ func (c Call) readResult(b *codec.Block) *Result {
 		r.Inexact = r.Inexact || severalFiles || c.does == Shell && edits != nil
 	case r.Outcome == Done && c.does == Edit && !c.listed:
 		r.Inexact = true // What an unknown tool does with its arguments is a guess.
-	case r.Outcome == Done && c.does == Shell && c.tool.scripts == nil && c.patches() != nil:
+	case r.Outcome == Done && c.does == Shell && c.tool.scripts == nil && c.run().patches != nil:
 		r.Inexact = !strings.Contains(r.Output, patchApplied) // The exit code can be a later command's.
 	case r.Outcome == Done && c.HidesStatus():
 		r.Outcome = NotKnown

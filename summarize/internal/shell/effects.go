@@ -140,8 +140,12 @@ const (
 	harmlessGitUse = "list show -b -c --soft --staged --cached"
 )
 
-// OnlyLooks reports whether a command does no more than list, search or print.
-func (c Command) OnlyLooks() bool {
+// OnlyLooks reports whether there are commands, and they do no more than list, search or print.
+func OnlyLooks(commands []Command) bool {
+	return commands != nil && !slices.ContainsFunc(commands, func(c Command) bool { return !c.onlyLooks() })
+}
+
+func (c Command) onlyLooks() bool {
 	const lookers = "cat nl head tail sed cut sort uniq tr wc grep egrep rg ls tree stat file du find fd echo printf pwd which true cd"
 	if c.redirects != nil || c.editsInPlace() || c.hasWord("-exec -execdir -delete -o") {
 		return false
@@ -155,7 +159,7 @@ func (c Command) OnlyLooks() bool {
 
 // HidesStatus reports whether the exit code of a command that does some work is lost in a pipe.
 func HidesStatus(commands []Command) bool {
-	return slices.ContainsFunc(commands, func(c Command) bool { return c.piped && !c.OnlyLooks() })
+	return slices.ContainsFunc(commands, func(c Command) bool { return c.piped && !c.onlyLooks() })
 }
 
 // coveredBy returns a test for whether a file may be in one of the command's targets, taken as folders.
@@ -173,15 +177,21 @@ func (c Command) coveredBy(targets []string) FileTest {
 	}
 }
 
-// MayChange returns a test for whether a command could change a file that WrittenFiles does not list.
-func (c Command) MayChange() FileTest {
-	test := c.programMayChange()
-	for _, target := range c.redirects {
-		if !isPlainPath(InDir(c.Dir, target)) {
-			test = either(test, NamedIn(target))
+// MayChange returns a test for whether commands could change a file that WrittenFiles does not list.
+func MayChange(commands []Command) FileTest {
+	var tests []FileTest
+	for _, c := range commands {
+		if c.onlyLooks() {
+			continue
+		}
+		tests = append(tests, c.programMayChange())
+		for _, target := range c.redirects {
+			if !isPlainPath(InDir(c.Dir, target)) {
+				tests = append(tests, NamedIn(target))
+			}
 		}
 	}
-	return test
+	return anyOf(tests...)
 }
 
 func (c Command) programMayChange() FileTest {
@@ -194,7 +204,7 @@ func (c Command) programMayChange() FileTest {
 		// A copy into a directory replaces the file of its name.
 		isNamed := NamedIn(c.Words...)
 		isTarget := NamedIn(targets...)
-		return either(c.coveredBy(targets), func(file string) bool { return isNamed(file) && !isTarget(file) })
+		return anyOf(c.coveredBy(targets), func(file string) bool { return isNamed(file) && !isTarget(file) })
 	case writes:
 		return c.coveredBy(targets)
 	case c.AppliesPatch():
@@ -212,7 +222,7 @@ func (c Command) programMayChange() FileTest {
 		ofOtherType := func(file string) bool {
 			return operands == nil || slices.ContainsFunc(operands, func(target string) bool { return path.Ext(target) != path.Ext(file) })
 		}
-		return either(ofOtherType, either(c.coveredBy(operands), NamedIn(operands...)))
+		return anyOf(ofOtherType, c.coveredBy(operands), NamedIn(operands...))
 	case textutil.IsOneOf(program, generators):
 		return AnyFile
 	case textutil.IsOneOf(program, "grep egrep rg echo printf ls cat"):
@@ -224,7 +234,7 @@ func (c Command) programMayChange() FileTest {
 	case textutil.IsOneOf(program, harmlessPrograms):
 		return nil
 	}
-	return either(NamedIn(c.Input), NamedIn(c.Words[1:]...))
+	return anyOf(NamedIn(c.Input), NamedIn(c.Words[1:]...))
 }
 
 // isManifest reports whether a file is one that a package manager writes.

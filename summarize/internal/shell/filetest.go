@@ -21,15 +21,15 @@ func AnyFileIf(condition bool) FileTest {
 	return nil
 }
 
-// either returns a test that a file passes if it passes one of the two.
-func either(a, b FileTest) FileTest {
-	if a == nil {
-		return b
+// anyOf returns a test that a file passes if it passes one of the tests.
+func anyOf(tests ...FileTest) FileTest {
+	tests = slices.DeleteFunc(tests, func(test FileTest) bool { return test == nil })
+	if len(tests) == 0 {
+		return nil
 	}
-	if b == nil {
-		return a
+	return func(file string) bool {
+		return slices.ContainsFunc(tests, func(test FileTest) bool { return test(file) })
 	}
-	return func(file string) bool { return a(file) || b(file) }
 }
 
 // NamedIn returns a test for whether one of the texts holds a file's name.

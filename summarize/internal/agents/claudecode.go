@@ -147,7 +147,7 @@ var claudeCode = profile{
 		{start: "<ide_selection>", end: "</ide_selection>", kind: Notice, quotes: true},
 
 		// The client sends this when a session is resumed, but a human could type it too.
-		{start: claudeResume, length: claudeResumeLength},
+		{start: claudeResume, length: exactly(claudeResume)},
 
 		// Another agent or a schedule can give the task, so these are kept, though not as the human's.
 		{start: "<teammate-message", quotes: true},
@@ -340,13 +340,6 @@ func claudeSlashCommand(p Part) []Part {
 		parts = append(parts, Part{Kind: Human, Text: words, Key: name})
 	}
 	return append(parts, Part{Kind: Template, Text: strings.TrimLeft(rest, "\n"), Key: name})
-}
-
-func claudeResumeLength(text string) int {
-	if text != claudeResume {
-		return 0
-	}
-	return len(text)
 }
 
 func claudeSkillName(p Part) []Part {

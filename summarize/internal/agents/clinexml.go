@@ -20,7 +20,7 @@ var clineXML = profile{
 
 	follows: clineXMLFollows,
 	wrappers: []wrapper{
-		{start: "[", holds: "] Result:", length: clineXMLResultLength, kind: Output},
+		{start: "[", holds: "] Result:", length: wholeIf(isClineXMLResult), kind: Output},
 		{start: "[execute_command for '", kind: Output, quotes: true},
 		{start: "<task>\n", end: "\n</task>", kind: Human, inner: true, place: whenRecognised},
 		{start: "<user_message>\n", end: "\n</user_message>", kind: Human, inner: true, place: whenRecognised},
@@ -174,18 +174,16 @@ func clineXMLCall(text string, recognised bool) (name string, args []argument) {
 	}
 }
 
-// clineXMLResultLength is 0 unless the text starts with the name of a tool.
-func clineXMLResultLength(text string) int {
-	if _, found := clineXMLTools[textutil.LeadingID(text[1:])]; !found {
-		return 0
-	}
-	return len(text)
+// isClineXMLResult reports whether the name of a tool follows a text's opening bracket.
+func isClineXMLResult(text string) bool {
+	_, found := clineXMLTools[textutil.LeadingID(text[1:])]
+	return found
 }
 
 // clineXMLFollows knows the output that older versions send in a block after its header.
 func clineXMLFollows(before *codec.Block) (Part, bool) {
 	header := strings.HasPrefix(before.Text, "[") && strings.HasSuffix(before.Text, "] Result:")
-	return Part{Kind: Output}, header && clineXMLResultLength(before.Text) > 0
+	return Part{Kind: Output}, header && isClineXMLResult(before.Text)
 }
 
 func clineResumptionLength(text string) int {

@@ -55,7 +55,7 @@ var geminiCLI = profile{
 		{start: "<hook_context>", end: "</hook_context>", kind: Notice, quotes: true},
 		{start: "<state_snapshot>", end: "</state_snapshot>", kind: ClientSummary, quotes: true},
 		{start: geminiFilesStart, kind: Notice, quotes: true},
-		{start: "Content from @", length: qwenFileHeaderLength, kind: Notice, place: whenRecognised},
+		{start: "Content from @", length: wholeIf(isQwenFileHeader), kind: Notice, place: whenRecognised},
 		{start: "--- End of content ---", kind: Notice},
 		{start: "I ran the following shell command:\n```sh\n", kind: Notice, quotes: true},
 		{start: "Here is the user's editor context as a JSON object.", kind: Notice, quotes: true},
@@ -63,7 +63,7 @@ var geminiCLI = profile{
 		{start: "System: Potential loop detected. ", kind: Notice},
 		{start: "[System: You ", kind: Notice, place: whenRecognised},
 		{start: "[Binary content omitted from previous turn", kind: Notice},
-		{start: geminiNudge, length: geminiNudgeLength, kind: Unknown, place: whenRecognised},
+		{start: geminiNudge, length: exactly(geminiNudge), kind: Unknown, place: whenRecognised},
 	},
 }
 
@@ -240,13 +240,6 @@ func geminiJobEnded(p Part) []Part {
 		p.Job = textutil.LeadingDigits(afterLast(line, "background-"))
 	}
 	return []Part{p}
-}
-
-func geminiNudgeLength(text string) int {
-	if text != geminiNudge {
-		return 0
-	}
-	return len(text)
 }
 
 // geminiFollows knows what the human's @ attaches. Each file comes bare, after a block that names it.

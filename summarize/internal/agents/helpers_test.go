@@ -55,10 +55,15 @@ func plain(text string) codec.Block { return codec.Block{Kind: codec.Result, Tex
 
 func reminder(body string) string { return reminderStart + "\n" + body + "\n" + reminderEnd }
 
+var partKindNames = [...]string{
+	"unknown", "human", "notice", "rule", "skill", "template", "attached file", "working files", "output", "agreed plan",
+	"client's summary", "file changed", "job ended",
+}
+
 // describeParts shows the text only of the kinds for which its exact bounds matter.
 func describeParts(parts []Part) (described []string) {
 	for _, p := range parts {
-		s := p.Kind.String()
+		s := partKindNames[p.Kind]
 		if detail := p.Key + p.Path + p.Job; detail != "" {
 			s += "(" + detail + ")"
 		}

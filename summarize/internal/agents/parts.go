@@ -29,13 +29,6 @@ const (
 	JobEnded                      // Job ended with Outcome; Text holds the notice, with a subagent's report if it has one
 )
 
-func (k PartKind) String() string {
-	return [...]string{
-		"unknown", "human", "notice", "rule", "skill", "template", "attached file", "working files", "output", "agreed plan",
-		"client's summary", "file changed", "job ended",
-	}[k]
-}
-
 // PlanMode is the Key of the rules that turn plan mode on and off.
 const PlanMode = "plan mode"
 
@@ -321,6 +314,21 @@ func elementLength(text string) int {
 		return 0
 	}
 	return length
+}
+
+// wholeIf measures a wrapper that is all of a text which passes a test.
+func wholeIf(test func(text string) bool) func(string) int {
+	return func(text string) int {
+		if !test(text) {
+			return 0
+		}
+		return len(text)
+	}
+}
+
+// exactly measures a wrapper that is some words and nothing else.
+func exactly(words string) func(string) int {
+	return wholeIf(func(text string) bool { return text == words })
 }
 
 // withPath reads a part's Path from between two marks.

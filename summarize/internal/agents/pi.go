@@ -28,7 +28,7 @@ var pi = profile{
 		{start: "The conversation history before this point was compacted into", kind: ClientSummary},
 		{start: "The following is a summary of a branch that this conversation", kind: ClientSummary},
 		{start: "Attached image(s) from tool result", kind: Notice},
-		{start: "Ran `", length: piUserCommandLength, kind: Notice},
+		{start: "Ran `", length: wholeIf(isPiUserCommand), kind: Notice},
 	},
 }
 
@@ -62,10 +62,7 @@ func piOutcome(r *reading) bool {
 	return r.bySign(piSigns)
 }
 
-// piUserCommandLength tells the output of a command that the human ran from a sentence that starts the same way.
-func piUserCommandLength(text string) int {
-	if !containsAny(opening(text), "`\n```\n", "`\n(no output)") {
-		return 0
-	}
-	return len(text)
+// isPiUserCommand tells the output of a command that the human ran from a sentence that starts the same way.
+func isPiUserCommand(text string) bool {
+	return containsAny(opening(text), "`\n```\n", "`\n(no output)")
 }

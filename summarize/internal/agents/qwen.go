@@ -45,10 +45,10 @@ var qwenCode = profile{
 		{start: "[User message received during tool execution]: ", kind: Human, inner: true},
 		{start: "<qwen:user-prompt-submit-context>", end: "</qwen:user-prompt-submit-context>", kind: Notice, quotes: true},
 		{start: "--- Content from referenced files ---", kind: AttachedFile, quotes: true},
-		{start: "Content from ", length: qwenFileHeaderLength, kind: Notice, place: whenRecognised},
+		{start: "Content from ", length: wholeIf(isQwenFileHeader), kind: Notice, place: whenRecognised},
 		{start: "--- End of content ---", kind: Notice},
 		{start: "I ran the following shell command:\n```sh\n", kind: Notice, quotes: true},
-		{place: whenRecognised, length: qwenSummaryLength, kind: ClientSummary},
+		{place: whenRecognised, length: wholeIf(isQwenSummary), kind: ClientSummary},
 	},
 }
 
@@ -110,11 +110,8 @@ func qwenUnwrap(c *Call) {
 	c.Block = &inner
 }
 
-func qwenSummaryLength(text string) int {
-	if !strings.HasSuffix(strings.TrimSpace(text), "do not acknowledge the summary, do not re-introduce, do not greet the user again.") {
-		return 0
-	}
-	return len(text)
+func isQwenSummary(text string) bool {
+	return strings.HasSuffix(strings.TrimSpace(text), "do not acknowledge the summary, do not re-introduce, do not greet the user again.")
 }
 
 // qwenAttachedPath reads a block that holds nothing but the name of the file in the next.
@@ -124,11 +121,9 @@ func qwenAttachedPath(text string) (path string, found bool) {
 	return path, named && ended && !strings.Contains(path, "\n")
 }
 
-func qwenFileHeaderLength(text string) int {
-	if _, found := qwenAttachedPath("\n" + text); !found {
-		return 0
-	}
-	return len(text)
+func isQwenFileHeader(text string) bool {
+	_, found := qwenAttachedPath("\n" + text)
+	return found
 }
 
 func qwenFollows(before *codec.Block) (Part, bool) {

@@ -27,6 +27,9 @@ func (o Outcome) String() string {
 	return [...]string{"not known", "done", "failed", "refused by the user", "not allowed", "still running"}[o]
 }
 
+// Blocked reports whether the user, a rule or a hook kept the call from running.
+func (o Outcome) Blocked() bool { return o == Refused || o == Denied }
+
 // Result is what a call returned.
 type Result struct {
 	Outcome Outcome
@@ -181,7 +184,7 @@ func (r *reading) decide() {
 // hasContent counts a command that failed, since it has still run.
 func (r *reading) hasContent() bool {
 	switch {
-	case r.empty, r.Unchanged, r.Outcome == Refused, r.Outcome == Denied, r.Outcome == Running:
+	case r.empty, r.Unchanged, r.Outcome.Blocked(), r.Outcome == Running:
 		return false
 	case textutil.Blank(r.Output):
 		return len(r.block.Media) > 0

@@ -5,21 +5,22 @@ import (
 
 	"cliffproxy/codec"
 	"cliffproxy/summarize/internal/agents"
+	"cliffproxy/summarize/internal/filter"
 	"cliffproxy/summarize/internal/textutil"
 )
 
 // carriesTurn reports whether an entry brings its whole turn with it. A call
 // cannot go out apart from the reasoning and the other calls beside it.
 func (w *Writer) carriesTurn(e *entry) bool {
-	if !e.needsCarrying() && !e.kind.isState() {
+	if !e.goesAsItself() {
 		return false
 	}
 	m := w.History.Message(e.at.Message)
-	return e.inResult || e.kind == stateTurn || m.Carry == codec.CarryTurn || hasResult(m)
+	return e.inResult || e.kind == stateTurn || m.Carry == codec.CarryTurn || hasBlock(m, codec.Result)
 }
 
-func hasResult(m *codec.Message) bool {
-	return slices.ContainsFunc(m.Blocks, func(b codec.Block) bool { return b.Kind == codec.Result })
+func hasBlock(m *codec.Message, k codec.Kind) bool {
+	return slices.ContainsFunc(m.Blocks, func(b codec.Block) bool { return b.Kind == k })
 }
 
 // carryingCost is what an entry that goes out as messages of the history adds, in bytes of text.
@@ -103,7 +104,7 @@ func (w *Writer) carryTurn(t turn, wanted []*entry) (messages []Carried, possibl
 		switch {
 		case m.Carry != codec.CarryNothing && m.Carry != codec.CarryTurn:
 			between = append(between, Carried{Index: i})
-		case m.Role == codec.Model || m.Role == codec.Aside || m.Carry == codec.CarryTurn && !hasResult(m):
+		case m.Role == codec.Model || m.Role == codec.Aside || m.Carry == codec.CarryTurn && !hasBlock(m, codec.Result):
 			add(Carried{Index: i})
 		case m.Role == codec.User:
 			if c, found := w.carryResults(i, calls, wanted); found {
@@ -144,10 +145,10 @@ func (w *Writer) carryResults(index int, calls map[string]*codec.Block, wanted [
 // shownResult is the text of a result in a turn that is carried. The call is nil for an agent with no tool calls.
 func (w *Writer) shownResult(call, b *codec.Block, at codec.BlockRef, wanted []*entry) string {
 	const shortChars = 200
-	output := agents.UnknownCall.Result(b).Output
+	output := agents.WithoutReminders(b.Text)
 	text := output
 	if textutil.Longer(output, shortChars) {
-		text = textutil.Clip(w.headline(call, b), shortChars/2) + "\n" + w.leftOut(output)
+		text = textutil.Clip(w.headline(call, b), shortChars/2) + "\n" + filter.Notice(w.pointer(output))
 	}
 	tail := ""
 	for _, e := range wanted {

@@ -1,8 +1,6 @@
 package summary
 
 import (
-	"slices"
-
 	"cliffproxy/codec"
 	"cliffproxy/summarize/internal/agents"
 	"cliffproxy/summarize/internal/recall"
@@ -124,11 +122,10 @@ type entry struct {
 // needsCarrying reports whether the entry can go out only as messages of the history.
 func (e *entry) needsCarrying() bool { return e.inResult || e.kind == image && !e.shortened }
 
+// goesAsItself reports whether the entry needs carrying or is the provider's state, and so has no text in the summary.
+func (e *entry) goesAsItself() bool { return e.needsCarrying() || e.kind.isState() }
+
 // isFromModelRun reports whether the entry is shown in any case where its turn is carried.
 func (e *entry) isFromModelRun() bool {
 	return e.kind.isAssistants() || e.kind == call
-}
-
-func deleteEntries(timeline []entry, unwanted func(*entry) bool) []entry {
-	return slices.DeleteFunc(timeline, func(e entry) bool { return unwanted(&e) })
 }

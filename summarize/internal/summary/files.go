@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"cliffproxy/summarize/internal/agents"
+	"cliffproxy/summarize/internal/shell"
 )
 
 // file is what is known of one file.
@@ -76,12 +77,13 @@ func (r *reader) noteFiles(c agents.Call, result *agents.Result) {
 // doubt forgets what was written into a file if, going by that, a failed edit should have worked.
 // Something unseen, such as a formatter, has then changed the file.
 func (r *reader) doubt(failed []agents.FileEdit) {
+	if len(failed) != 1 {
+		return
+	}
+	name := path.Clean(failed[0].Path)
 	for i := range r.workspace.files {
 		f := &r.workspace.files[i]
-		contradicts := func(e agents.FileEdit) bool {
-			return samePath(path.Clean(e.Path), f.path) && f.written.count(e.Old) == 1
-		}
-		if len(f.written.list) > 0 && len(failed) == 1 && contradicts(failed[0]) {
+		if samePath(name, f.path) && f.written.count(failed[0].Old) == 1 {
 			f.written = passages{}
 		}
 	}
@@ -114,7 +116,7 @@ func (r *reader) applyEdit(edit agents.FileEdit, done, inexact bool) {
 // changedOutside takes the client's word that a file has changed. An empty name stands for any file.
 func (r *reader) changedOutside(name string) {
 	if name == "" {
-		r.mayHaveChanged(func(string) bool { return true })
+		r.mayHaveChanged(shell.AnyFile)
 		return
 	}
 	name = path.Clean(name)
@@ -122,8 +124,8 @@ func (r *reader) changedOutside(name string) {
 	r.workspace.touch(name).state = changedByOthers
 }
 
-// mayHaveChanged takes nil for a test that no file passes.
-func (r *reader) mayHaveChanged(affects func(path string) bool) {
+// mayHaveChanged puts in doubt what is known of the affected files.
+func (r *reader) mayHaveChanged(affects shell.FileTest) {
 	if affects == nil {
 		return
 	}
@@ -134,7 +136,7 @@ func (r *reader) mayHaveChanged(affects func(path string) bool) {
 }
 
 // invalidate forgets what was written into the affected files, and marks their reads.
-func (r *reader) invalidate(affects func(path string) bool, certain bool) {
+func (r *reader) invalidate(affects shell.FileTest, certain bool) {
 	for i := range r.workspace.files {
 		if f := &r.workspace.files[i]; len(f.written.list) > 0 && affects(f.path) {
 			f.written = passages{}

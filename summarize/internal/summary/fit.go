@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"iter"
 	"math"
 	"strings"
 
@@ -14,7 +15,7 @@ const blockBytes = 100
 // cost is what picking an entry adds, or false if it cannot go out.
 func (p *picker) cost(e *entry) (bytes int, possible bool) {
 	switch {
-	case e.needsCarrying() || e.kind.isState():
+	case e.goesAsItself():
 		return p.carryingCost(e)
 	case e.roleName != "":
 		return len(e.text) + 4*blockBytes, true
@@ -41,7 +42,7 @@ func (p *picker) try(e *entry, most int) (spent int) {
 }
 
 // newest yields the entries that have not been picked and that pass the test, newest first, at most so many.
-func (p *picker) newest(test func(*entry) bool, most int) func(func(*entry) bool) {
+func (p *picker) newest(test func(*entry) bool, most int) iter.Seq[*entry] {
 	return func(yield func(*entry) bool) {
 		for i := len(p.timeline) - 1; i >= 0 && most > 0; i-- {
 			if e := &p.timeline[i]; !e.picked && test(e) {

@@ -64,7 +64,7 @@ func (l *layout) addEntry(p *picker, e *entry) {
 
 	switch {
 	case inCarriedTurn && (e.isFromModelRun() || l.carriesTurn(e)):
-	case e.kind.isState() || e.needsCarrying():
+	case e.goesAsItself():
 		if e.at.Message >= l.next {
 			l.carry(l.carryMessage(e))
 		}

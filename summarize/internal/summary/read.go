@@ -2,7 +2,6 @@ package summary
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"cliffproxy/codec"
@@ -69,9 +68,6 @@ func (r *reader) add(e entry) {
 	r.timeline = append(r.timeline, e)
 	r.noteShown(len(r.timeline) - 1)
 }
-
-// pointer names a text by its size and, where the model can ask for it, its reference.
-func (r *reader) pointer(whole string) string { return recall.Pointer(whole, r.Recall) }
 
 func (r *reader) readMessage(i int, m *codec.Message) {
 	r.at = codec.BlockRef{Message: i}
@@ -160,7 +156,7 @@ func (r *reader) entryFor(part agents.Part, whole string) (e entry, found bool) 
 	e = entry{text: part.Text, pointer: r.pointer(whole)}
 	switch part.Kind {
 	case agents.Human:
-		return r.humanEntry(part.Text, whole), !textutil.Blank(part.Text)
+		return r.humanEntry(part.Text, e.pointer), !textutil.Blank(part.Text)
 	case agents.Rule:
 		e.kind = rule
 		e.label = "[client's instructions]"
@@ -201,9 +197,10 @@ func (r *reader) entryFor(part agents.Part, whole string) (e entry, found bool) 
 	case agents.JobEnded:
 		r.endJob(part.Job, part.Outcome)
 		outcome := r.workspace.outcomeOf(part.Job, part.Outcome)
+		ended := r.workspace.job(part.Job)
 		e.kind = report
-		e.endsCommand = r.workspace.isCommand(part.Job)
-		e.label = "[job " + textutil.Label(part.Job) + " ended: " + outcome.String() + "] " + r.workspace.subjectOf(part.Job)
+		e.endsCommand = ended.id != "" && !ended.isSubagent
+		e.label = "[job " + textutil.Label(part.Job) + " ended: " + outcome.String() + "] " + ended.subject
 		e.key = reportKey(part.Job)
 		e.text = filter.Opening(cmp.Or(part.Report, part.Text), reportChars, e.pointer)
 	case agents.FileChanged:
@@ -229,9 +226,9 @@ func (r *reader) markClosing() {
 	}
 }
 
-func (r *reader) humanEntry(typed, whole string) entry {
+func (r *reader) humanEntry(typed, pointer string) entry {
 	r.markClosing()
-	e := entry{kind: human, label: "[user]", text: typed, pointer: r.pointer(whole)}
+	e := entry{kind: human, label: "[user]", text: typed, pointer: pointer}
 	if limit := r.Settings.HumanMaxChars; limit > 0 && textutil.Longer(typed, limit) {
 		e.text = filter.Shorten(typed, limit, e.pointer)
 	}
@@ -241,17 +238,14 @@ func (r *reader) humanEntry(typed, whole string) entry {
 // readImages notes the attachments of a message, if they are the human's. A client
 // that passes on a tool's image says so in a text beside it.
 func (r *reader) readImages(i int, m *codec.Message) {
-	has := func(k codec.Kind) bool {
-		return slices.ContainsFunc(m.Blocks, func(b codec.Block) bool { return b.Kind == k })
-	}
-	if m.Role != codec.User || !has(codec.Attachment) {
+	if m.Role != codec.User || !hasBlock(m, codec.Attachment) {
 		return
 	}
 	typed := false
 	for j := len(r.timeline) - 1; j >= 0 && r.timeline[j].at.Message == i; j-- {
 		typed = typed || r.timeline[j].kind == human
 	}
-	if typed || !has(codec.Text) && !has(codec.Result) {
+	if typed || !hasBlock(m, codec.Text) && !hasBlock(m, codec.Result) {
 		r.add(entry{kind: image, label: "[the user sent an image or a document, left out]", shortened: r.textOnly})
 	}
 }

@@ -96,11 +96,10 @@ func (r *reader) describeOutput(line *entry, c agents.Call, result *agents.Resul
 // readOutput adds what is worth keeping of a tool's own text.
 func (r *reader) readOutput(c *openCall, b *codec.Block, result *agents.Result, about string) {
 	callAt := r.timeline[c.entry].at
-	ran := result.Outcome != agents.Refused && result.Outcome != agents.Denied
 	isLog := c.Kind == agents.Shell || c.Kind == agents.JobOutput
 	clean := filter.New(r.Settings, new(settings.Removed))
 	switch {
-	case !ran || textutil.Blank(result.Output) || result.Unchanged:
+	case result.Outcome.Blocked() || textutil.Blank(result.Output) || result.Unchanged:
 	case c.Kind == agents.Skill && result.HasContent && textutil.Longer(result.Output, skillBodyChars):
 		e := entry{kind: skill, label: "[skill] " + about, key: "skill " + c.Subject(), pointer: r.pointer(result.Output), inResult: !r.textOnly}
 		if r.textOnly {
@@ -129,7 +128,7 @@ const skillBodyChars = 200
 
 // isReport reports whether a result holds what a subagent found.
 func (r *reader) isReport(c *openCall, result *agents.Result) bool {
-	fromSubagent := c.Kind == agents.Subagent || c.Kind == agents.JobOutput && r.workspace.isSubagent(result.Job)
+	fromSubagent := c.Kind == agents.Subagent || c.Kind == agents.JobOutput && r.workspace.job(result.Job).isSubagent
 	hasOwnEntry := slices.ContainsFunc(result.Parts, func(p agents.Part) bool { return p.Kind == agents.JobEnded })
 	return fromSubagent && !hasOwnEntry && result.Outcome != agents.Running && result.Outcome != agents.Failed
 }

@@ -4,7 +4,7 @@
 package summary
 
 import (
-	"strings"
+	"slices"
 
 	"cliffproxy/codec"
 	"cliffproxy/summarize/internal/agents"
@@ -102,11 +102,7 @@ func (w *Writer) Transcript(turns Turns) string {
 	flat := *w
 	flat.textOnly = true
 	flat.Safeguards = false // The transcript goes into a tool's result.
-	var out strings.Builder
-	for _, e := range flat.read(nil, turns).timeline {
-		out.WriteString(flat.render(&e))
-	}
-	return out.String()
+	return flat.renderAll(flat.read(nil, turns).timeline)
 }
 
 // Handoff summarises a whole history in about so many tokens, as one text for a new session.
@@ -116,14 +112,7 @@ func (w *Writer) Handoff(tokens int) string {
 	flat.Recall = false
 	r := flat.read(nil, Turns{To: w.History.Len()})
 	// The new session gets its own rules from its client.
-	r.timeline = deleteEntries(r.timeline, func(e *entry) bool { return e.kind == rule && e.turn.number == 0 })
+	r.timeline = slices.DeleteFunc(r.timeline, func(e entry) bool { return e.kind == rule && e.turn.number == 0 })
 	p := flat.pick(r, Room{Free: tokens, Reserved: tokens / 2, Strict: true}, Situation{})
-
-	var out strings.Builder
-	out.WriteString(handoffIntro)
-	for i := range p.timeline {
-		out.WriteString(flat.render(&p.timeline[i]))
-	}
-	out.WriteString(p.state)
-	return out.String()
+	return handoffIntro + flat.renderAll(p.timeline) + p.state
 }

@@ -14,7 +14,7 @@ func (p *picker) dropReplaced() {
 	for _, e := range slices.Backward(p.timeline) {
 		e.picked = false
 		// The server ignores what is before its own summary, so only the tools and settings are carried from there.
-		ignored := seen[serverSummaryKey] && e.kind != stateMessage && (e.needsCarrying() || e.kind.isState())
+		ignored := seen[serverSummaryKey] && e.kind != stateMessage && e.goesAsItself()
 		replaced := ignored || seen[e.key]
 		if e.key != "" {
 			seen[e.key] = true

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"cliffproxy/summarize/internal/agents"
-	"cliffproxy/summarize/internal/filter"
 	"cliffproxy/summarize/internal/recall"
 	"cliffproxy/summarize/internal/textutil"
 )
@@ -41,9 +40,7 @@ func (w *Writer) render(e *entry) string {
 		return w.gapLine(e) + "\n"
 	case e.kind == call:
 		return renderCall(e)
-	case e.kind == aside:
-		return ""
-	case e.needsCarrying() || e.kind.isState():
+	case e.kind == aside, e.goesAsItself():
 		return ""
 	case e.text == "":
 		return e.label + "\n"
@@ -53,6 +50,14 @@ func (w *Writer) render(e *entry) string {
 		return assistantText(e.label, e.text) + "\n"
 	}
 	return e.label + textutil.Fenced(e.text) + "\n"
+}
+
+func (w *Writer) renderAll(timeline []entry) string {
+	var out strings.Builder
+	for i := range timeline {
+		out.WriteString(w.render(&timeline[i]))
+	}
+	return out.String()
 }
 
 func renderCall(e *entry) string {
@@ -97,4 +102,5 @@ func (w *Writer) gapLine(e *entry) string {
 // MediaRemoved stands where an image or a document was.
 const MediaRemoved = "[image or document removed]"
 
-func (w *Writer) leftOut(whole string) string { return filter.Notice(recall.Pointer(whole, w.Recall)) }
+// pointer names a text by its size and, where the model can ask for it, its reference.
+func (w *Writer) pointer(whole string) string { return recall.Pointer(whole, w.Recall) }

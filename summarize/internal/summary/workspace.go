@@ -8,6 +8,7 @@ import (
 
 	"cliffproxy/codec"
 	"cliffproxy/summarize/internal/agents"
+	"cliffproxy/summarize/internal/shell"
 	"cliffproxy/summarize/internal/textutil"
 )
 
@@ -30,7 +31,7 @@ type job struct {
 	// turn is the last in which it was known to run.
 	turn int
 	// mayChange tells which files the job could change while it runs. It is nil if it can change none, or has ended.
-	mayChange func(path string) bool
+	mayChange shell.FileTest
 }
 
 type command struct {
@@ -73,12 +74,11 @@ func readKey(c agents.Call) string { return strconv.FormatUint(c.Key(), 16) }
 
 // noteEffects brings the workspace up to date with a call and its result.
 func (r *reader) noteEffects(c *openCall, b *codec.Block, result *agents.Result) {
-	if result.Outcome == agents.Refused || result.Outcome == agents.Denied {
-		r.noteCommand(c.Call, result)
+	r.noteCommand(c.Call, result)
+	if result.Outcome.Blocked() {
 		return
 	}
 	r.noteFiles(c.Call, result)
-	r.noteCommand(c.Call, result)
 	r.noteJob(c, b, result)
 	if result.Outcome == agents.Done {
 		r.workspace.changeTodo(result.Todo)
@@ -90,11 +90,11 @@ func (r *reader) noteCommand(c agents.Call, result *agents.Result) {
 		return
 	}
 	text := c.Command()
-	if result.Outcome != agents.Refused && result.Outcome != agents.Denied {
+	if !result.Outcome.Blocked() {
 		r.forgetFailure(text)
 	}
 	// The list of changed files tells of a patch.
-	if len(text) > maxCommandBytes || textutil.Blank(text) || strings.Contains(text, "*** Begin Patch") {
+	if len(text) > maxCommandBytes || textutil.Blank(text) || strings.Contains(text, shell.PatchStart) {
 		return
 	}
 	s := &r.workspace
@@ -118,7 +118,7 @@ func (r *reader) noteJob(c *openCall, b *codec.Block, result *agents.Result) {
 		id = b.ID
 	}
 	s := &r.workspace
-	known := slices.IndexFunc(s.jobs, func(j job) bool { return j.id == id && !j.ended })
+	known := s.runningJob(id)
 	switch {
 	case id == "":
 	case c.Kind == agents.JobStop:
@@ -140,7 +140,7 @@ func (r *reader) noteJob(c *openCall, b *codec.Block, result *agents.Result) {
 // endJob gives the call that started a job its final outcome.
 func (r *reader) endJob(id string, outcome agents.Outcome) {
 	s := &r.workspace
-	i := slices.IndexFunc(s.jobs, func(j job) bool { return j.id == id && !j.ended })
+	i := s.runningJob(id)
 	if i < 0 || outcome == agents.Running {
 		return
 	}
@@ -162,25 +162,23 @@ func (r *reader) endJob(id string, outcome agents.Outcome) {
 
 // outcomeOf is what is known of a job, given what the client reports.
 func (s *workspace) outcomeOf(id string, reported agents.Outcome) agents.Outcome {
-	if reported == agents.Done && slices.ContainsFunc(s.jobs, func(j job) bool { return j.id == id && j.hidesStatus }) {
+	if reported == agents.Done && s.job(id).hidesStatus {
 		return agents.NotKnown
 	}
 	return reported
 }
 
-func (s *workspace) isCommand(id string) bool {
-	return slices.ContainsFunc(s.jobs, func(j job) bool { return j.id == id && !j.isSubagent })
-}
-
-func (s *workspace) subjectOf(id string) string {
+// job returns the job with an id, which no two share, or else the zero job.
+func (s *workspace) job(id string) job {
 	if i := slices.IndexFunc(s.jobs, func(j job) bool { return j.id == id }); i >= 0 {
-		return s.jobs[i].subject
+		return s.jobs[i]
 	}
-	return ""
+	return job{}
 }
 
-func (s *workspace) isSubagent(id string) bool {
-	return slices.ContainsFunc(s.jobs, func(j job) bool { return j.id == id && j.isSubagent })
+// runningJob returns the position of a job that has not ended, or -1.
+func (s *workspace) runningJob(id string) int {
+	return slices.IndexFunc(s.jobs, func(j job) bool { return j.id == id && !j.ended })
 }
 
 func (s *workspace) changeTodo(change agents.TodoChange) {

@@ -65,12 +65,12 @@ const halfDayWritePrice = 2.5
 
 // The fast and the flex service change the price of every token of a request by these factors.
 const (
-	FastFactor = 2
-	FlexFactor = 0.5
+	usualFastFactor = 2
+	FlexFactor      = 0.5
 )
 
 // FastPrice is the fast service's price, as a multiple of the standard one.
-func (m *Model) FastPrice() float64 { return cmp.Or(m.FastFactor, FastFactor) }
+func (m *Model) FastPrice() float64 { return cmp.Or(m.FastFactor, usualFastFactor) }
 
 func thousandths(multiple float64) int { return int(math.Round(multiple * Unit)) }
 

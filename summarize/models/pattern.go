@@ -1,6 +1,10 @@
 package models
 
-import "strings"
+import (
+	"strings"
+
+	"cliffproxy/summarize/internal/textutil"
+)
 
 // Match reports whether a model's name fits a pattern, in which * stands
 // for any text and a final $ for any ending that is no further version
@@ -40,12 +44,8 @@ func foldModelByte(c byte) byte {
 // continuesVersion tells "-6" from a date, "-0" or a word.
 func continuesVersion(ending string) bool {
 	if ending == "" || foldModelByte(ending[0]) != '-' {
-		return leadingDigits(ending) != ""
+		return textutil.LeadingDigits(ending) != ""
 	}
-	digits := leadingDigits(ending[1:])
+	digits := textutil.LeadingDigits(ending[1:])
 	return digits != "" && digits != "0" && len(digits) < len("2025")
-}
-
-func leadingDigits(s string) string {
-	return s[:len(s)-len(strings.TrimLeft(s, "0123456789"))]
 }

@@ -74,3 +74,26 @@ func TestEachThingCountsOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestGeminisParallelCallsWithoutIDsAreToldApart(t *testing.T) {
+	const body = `{"contents":[{"role":"user","parts":[{"text":"Chart the harbour."}]},
+		{"role":"model","parts":[
+			{"functionCall":{"name":"read_file","args":{"file_path":"a.go"}}},
+			{"functionCall":{"name":"read_file","args":{"file_path":"b.go"}}}]},
+		{"role":"user","parts":[
+			{"functionResponse":{"name":"read_file","response":{"output":"package a"}}},
+			{"functionResponse":{"name":"read_file","response":{"output":"package b"}}}]}]}`
+	table, err := models.New()
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := summarize.New(table, summarize.DefaultStoreBytes).Open(codec.Gemini, nil)
+	defer r.Close()
+	if err := r.Read([]byte(body)); err != nil {
+		t.Fatal(err)
+	}
+	e := fastproxy.Event{Session: "s", Group: holdout.Cut, Status: 200, Activity: r.Activity(new(summarize.Defaults()))}
+	if got := new(Counter).Entry(&e); len(e.Activity.Reads) != 2 || got.Rereads != 0 {
+		t.Errorf("two files are taken for %d reads, of which %d are repeated", len(e.Activity.Reads), got.Rereads)
+	}
+}

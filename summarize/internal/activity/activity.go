@@ -90,11 +90,11 @@ func lastTurnStart(h codec.History) (start int) {
 func (r *reader) read(at codec.BlockRef, role codec.Role, b *codec.Block) {
 	switch {
 	case b.Kind == codec.Result:
-		if call, found := r.calls[b.ID]; found {
+		if call, found := r.calls[codec.PairID(r.history, at)]; found {
 			r.readResult(call, b)
 		}
 	case role == codec.Model:
-		r.readOutput(b)
+		r.readOutput(at, b)
 	case b.Kind == codec.Text:
 		parts := r.client.Parts(b, role, codec.BlockBefore(r.history, at))
 		if !agents.IsOutput(parts) {
@@ -105,11 +105,11 @@ func (r *reader) read(at codec.BlockRef, role codec.Role, b *codec.Block) {
 	}
 }
 
-func (r *reader) readOutput(b *codec.Block) {
+func (r *reader) readOutput(at codec.BlockRef, b *codec.Block) {
 	switch b.Kind {
 	case codec.Call:
 		call := r.client.Call(b)
-		r.calls[b.ID] = call
+		r.calls[codec.PairID(r.history, at)] = call
 		r.Output = xxh3.HashStringSeed(b.ID+call.Subject(), r.Output) | 1
 	case codec.Text:
 		if call, found := r.client.TextCall(b.Text); found {
@@ -138,11 +138,10 @@ func (r *reader) readResult(call agents.Call, b *codec.Block) {
 
 func (r *reader) readWords(parts []agents.Part, message int) {
 	for _, part := range parts {
-		isPrompt := slices.Contains([]agents.PartKind{agents.Human, agents.Template}, part.Kind)
 		switch {
 		case part.Kind == agents.ClientSummary:
 			r.Prompt = 0 // What stands before the client's summary was carried over, and is not new.
-		case isPrompt && r.Prompt == 0 && !textutil.HasAnyPrefix(strings.TrimSpace(part.Text), clientRequests...):
+		case part.IsPrompt() && r.Prompt == 0 && !textutil.HasAnyPrefix(strings.TrimSpace(part.Text), clientRequests...):
 			r.Prompt = xxh3.HashStringSeed(part.Text, r.Head^r.Output+uint64(message)) | 1
 		}
 	}

@@ -44,6 +44,9 @@ type Part struct {
 	Report string
 }
 
+// IsPrompt reports whether the part sets the model a task, as the human typed it or as a command of theirs expands.
+func (p Part) IsPrompt() bool { return p.Kind == Human || p.Kind == Template }
+
 // wrapper is one form of text that an agent puts in the user's or the system's name.
 type wrapper struct {
 	start string

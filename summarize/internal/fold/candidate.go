@@ -81,7 +81,7 @@ func (f *fold) takeResult(at codec.BlockRef) {
 		f.edit(at, codec.SetText, shown+result.Tail)
 	}
 	holdsState := f.history.Message(at.Message).Carry != codec.CarryNothing && b.UnreadBytes > 0
-	if !holdsState && !f.keepsWhole(call) && !slices.ContainsFunc(result.Parts, isPrompt) {
+	if !holdsState && !f.keepsWhole(call) && !slices.ContainsFunc(result.Parts, agents.Part.IsPrompt) {
 		f.addCandidate(c, shown)
 	}
 }

@@ -202,7 +202,7 @@ func (f *fold) firstSight(i int, m *codec.Message) {
 			parts := f.client.Parts(b, m.Role, codec.BlockBefore(f.history, at))
 			if agents.IsOutput(parts) {
 				f.takeResult(at)
-			} else if slices.ContainsFunc(parts, isPrompt) {
+			} else if slices.ContainsFunc(parts, agents.Part.IsPrompt) {
 				humanSpoke = true
 			}
 		}
@@ -218,8 +218,6 @@ func (f *fold) firstSight(i int, m *codec.Message) {
 		f.openServerCalls = 0
 	}
 }
-
-func isPrompt(p agents.Part) bool { return p.Kind == agents.Human || p.Kind == agents.Template }
 
 // boundary decides, where the model speaks next, whether to cut.
 func (f *fold) boundary() {

@@ -35,7 +35,7 @@ func timed(name string, runs int, run func() (time.Duration, error)) (figure.Fig
 // timePages times what Prometheus and the dashboard read.
 func timePages(proxy *cliff, load string) (figures []figure.Figure, err error) {
 	for _, page := range []struct{ name, path string }{
-		{"A scrape", pages.MetricsPath}, {"The dashboard's sessions", pages.StatusPath}, {"The dashboard's history", pages.HistoryPath},
+		{"A scrape", pages.MetricsPath}, {"The dashboard's sessions", pages.SessionsPath}, {"The dashboard's overview", pages.OverviewPath + "?period=30d"},
 	} {
 		f, err := timed(page.name+", "+load, 21, func() (time.Duration, error) { return get(proxy.Contender, page.path) })
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"cliffproxy/bench/cliffbin"
 	"cliffproxy/bench/generate"
@@ -51,6 +52,7 @@ func TestAnOutgrownSessionIsKnownWithAndWithoutTheProxy(t *testing.T) {
 	u := newSmallWindowUser(t)
 	u.Write(configFile, "[[models]]\nmatch = 'small'\nwindow = '70k'\n")
 	u.Write(".local/state/cliff/ledger.jsonl", `{"v":1,"ts":"2027-01-02T09:00:00Z","session":"`+shortSession+`"}`+"\n")
+	began := time.Now()
 	proxy := u.Serve()
 	converse(t, proxy.URL, longSession, "", 100)
 	converse(t, proxy.URL, longSession, "subagent", 3)
@@ -61,6 +63,10 @@ func TestAnOutgrownSessionIsKnownWithAndWithoutTheProxy(t *testing.T) {
 
 	cliffbin.Contains(t, u.statusLine(longSession), "needs the proxy", "cliff handoff")
 	equal(t, u.statusLine(shortSession), "")
+	resumed := u.Command("statusline")
+	transcript := u.Write("transcript.jsonl", `{"type":"user","timestamp":"`+began.UTC().Format(time.RFC3339Nano)+`"}`+"\n")
+	resumed.Stdin = strings.NewReader(`{"session_id":"` + longSession + `","transcript_path":"` + transcript + `"}`)
+	cliffbin.Contains(t, u.Finish(resumed).Stdout, "needs the proxy")
 	u.withManager("systemctl")
 	u.MustRun("enable")
 	for _, command := range []string{"status", "disable", "status"} {

@@ -3,9 +3,6 @@ package policy
 
 import "time"
 
-// WarnAt is the share of a cap from which a budget counts as nearly spent.
-const WarnAt = 0.8
-
 // Standing is where one user stands against their budgets.
 type Standing struct {
 	// User is the name of a token, or empty on a proxy without tokens.

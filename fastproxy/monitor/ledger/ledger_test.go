@@ -276,8 +276,34 @@ func TestAnOutgrownSessionIsKnownAfterARotation(t *testing.T) {
 	write(l.path, fmt.Appendf(nil, row+row, "a", true, "b", true))
 	must(0, l.rotate(newYear))
 	write(l.path, fmt.Appendf(nil, row, "b", false))
-	if got := Outgrown(l.path, ""); len(got) != 1 || got[0].Session != "a" {
+	if got := Outgrown(l.path); len(got) != 1 || got[0].Session != "a" {
 		t.Errorf("%+v", got)
+	}
+}
+
+func TestOneSessionIsLookedForOnlySinceItBegan(t *testing.T) {
+	l := newLedger(t)
+	mark := func(id string, at time.Time) []byte {
+		return fmt.Appendf(nil, `{"v":1,"ts":%q,"session":%q,"outgrown":true}`+"\n", at.UTC().Format(time.RFC3339), id)
+	}
+	first := rowsFrom(newYear, time.Minute, 24*60)
+	var text []byte
+	for n := range 20 {
+		day := newYear.AddDate(0, 0, n)
+		text = append(text, mark(fmt.Sprint("day ", n), day)...)
+		text = append(text, bytes.ReplaceAll(first, []byte("2027-01-01"), []byte(day.Format(time.DateOnly)))...)
+	}
+	write(l.path, text)
+	lastWritten := newYear.AddDate(0, 0, 20)
+	must(0, os.Chtimes(l.path, lastWritten, lastWritten))
+	for n := range 20 {
+		id := fmt.Sprint("day ", n)
+		if !HasOutgrown(l.path, id, newYear.AddDate(0, 0, n)) || !HasOutgrown(l.path, id, time.Time{}) {
+			t.Errorf("the session of %s was not found", id)
+		}
+		if HasOutgrown(l.path, id, newYear.AddDate(0, 0, n+2)) {
+			t.Errorf("the rows of %s were read for a session that began two days later", id)
+		}
 	}
 }
 

@@ -17,10 +17,16 @@ type OutgrownSession struct {
 }
 
 // Outgrown lists the sessions that had outgrown their window when the ledger
-// last heard of them, the latest first. An id that is not empty picks one. A
-// ledger that cannot be read lists none.
-func Outgrown(path, id string) []OutgrownSession {
-	// A session's last row decides. The status line asks often, so only that row is decoded.
+// last heard of them, the latest first. A ledger that cannot be read lists none.
+func Outgrown(path string) []OutgrownSession { return outgrown(path, "", time.Time{}) }
+
+// HasOutgrown reports whether Outgrown would list one session. The rows from well
+// before the session began need no reading, and a zero time says that this is not known.
+func HasOutgrown(path, id string, began time.Time) bool { return len(outgrown(path, id, began)) > 0 }
+
+// outgrown looks at all sessions if id is empty.
+func outgrown(path, id string, since time.Time) []OutgrownSession {
+	// A session's last row decides, so only that row is decoded.
 	last := map[string][]byte{}
 	note := func(_ int, line []byte) {
 		_, rest, _ := bytes.Cut(line, []byte(`"session":"`))
@@ -35,7 +41,10 @@ func Outgrown(path, id string) []OutgrownSession {
 	}
 	// What was read before an error still counts.
 	_ = Open(path).eachFile(func(f *file) error {
-		text, err := f.text()
+		if f.info.ModTime().Before(since.Add(-disorder)) {
+			return nil
+		}
+		text, err := f.section(f.startOf(since), f.info.Size())
 		if err != nil {
 			return err
 		}

@@ -35,6 +35,17 @@ func (f *file) seemsOutside(p *Period, start, end int64) bool {
 	return found
 }
 
+// startOf returns the offset of a line before which all rows seem to be older than a time.
+func (f *file) startOf(since time.Time) (offset int64) {
+	for f.seemsOutside(&Period{Since: since}, offset, offset+stretchBytes) {
+		offset += stretchBytes
+	}
+	if offset == 0 {
+		return 0
+	}
+	return f.nextLine(offset)
+}
+
 // timeAfter returns the time of the first row that the writer has spelled from an offset on.
 func (f *file) timeAfter(offset int64) (when time.Time, found bool) {
 	_, rest, _ := bytes.Cut(f.peek(offset, probeBytes), []byte(`{"v":1,"ts":"`))

@@ -57,7 +57,7 @@ func (c *DisableCmd) Run(inst *instance.Instance) error {
 		}
 		warnOfConfigs(inst, &record.Endpoint)
 	}
-	fmt.Print(display.Outgrown(ledger.Outgrown(inst.LedgerFile(), "")))
+	fmt.Print(display.Outgrown(ledger.Outgrown(inst.LedgerFile())))
 	return nil
 }
 

@@ -98,7 +98,7 @@ func (c *Cmd) report(inst *instance.Instance) *Report {
 		State: f.State, Version: version.String(), ConfigFile: inst.ConfigFile(),
 		Settings: []pages.Setting{}, Instances: []State{}, Problems: []Problem{},
 		Direct: []wiring.Detour{}, Uncut: []display.Uncut{},
-		Outgrown: append([]ledger.OutgrownSession{}, ledger.Outgrown(inst.LedgerFile(), "")...),
+		Outgrown: append([]ledger.OutgrownSession{}, ledger.Outgrown(inst.LedgerFile())...),
 	}
 	if f.Installed {
 		r.ServiceFile = f.manager.File()

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"strings"
@@ -73,7 +74,8 @@ func join(theirs, ours string) string {
 // line is empty while no proxy answers, unless the session cannot do without one.
 func (c *Cmd) line(inst *instance.Instance, input []byte) string {
 	var from struct {
-		Session string `json:"session_id"`
+		Session    string `json:"session_id"`
+		Transcript string `json:"transcript_path"`
 	}
 	_ = json.Unmarshal(input, &from) // without a session, the line is the proxy's totals
 	var status pages.Status
@@ -83,7 +85,7 @@ func (c *Cmd) line(inst *instance.Instance, input []byte) string {
 	}
 	unknownToProxy := from.Session != "" && len(status.Sessions) == 0
 	switch {
-	case unknownToProxy && len(ledger.Outgrown(inst.LedgerFile(), from.Session)) > 0:
+	case unknownToProxy && ledger.HasOutgrown(inst.LedgerFile(), from.Session, began(from.Transcript)):
 		return "cliff: this session " + needsProxy
 	case errors.Is(err, instance.ErrNeedsToken):
 		return "cliff: needs a valid CLIFF_TOKEN"
@@ -95,6 +97,25 @@ func (c *Cmd) line(inst *instance.Instance, input []byte) string {
 		return "cliff: no requests from this session yet"
 	}
 	return describe(status.Sessions)
+}
+
+// began returns the first time in a session's transcript, or zero if that cannot be told.
+// Claude Code makes the file at the first prompt, so a session that has none is new.
+func began(transcript string) time.Time {
+	const startBytes = 64 << 10
+	file, err := os.Open(transcript)
+	if errors.Is(err, fs.ErrNotExist) && transcript != "" {
+		return time.Now()
+	}
+	if err != nil {
+		return time.Time{}
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, startBytes)) // What was read may hold a time.
+	_, rest, _ := bytes.Cut(start, []byte(`"timestamp":"`))
+	text, _, _ := bytes.Cut(rest, []byte(`"`))
+	first, _ := time.Parse(time.RFC3339, string(text)) // It is zero after an error.
+	return first
 }
 
 // find prefers, of the user's proxies, the one that the agent is pointed at.

@@ -43,7 +43,7 @@ var Rows = []Row{
 	{Name: "gzip", rounds: 1, round: distant{label: "plain bodies, --compress", dialect: codec.Anthropic, env: []string{"CLIFF_COMPRESS=anthropic=gzip"}, must: 0.55}.round},
 	{Name: "zstd", rounds: 1, round: distant{label: "zstd bodies", dialect: codec.Responses, zstd: true, must: 0.9}.round},
 	{Name: "https", rounds: 3, round: addedLatency{secure: true, mustMedian: 0.5, mustTail: 1, mustSmaller: 1}.round},
-	{Name: "team", rounds: 1, beside: notAtAll, round: addedLatency{secure: true, team: true, mustMedian: 0.5, mustTail: 1, mustSmaller: 1}.round},
+	{Name: "team", rounds: 3, beside: notAtAll, round: addedLatency{secure: true, team: true, mustMedian: 0.5, mustTail: 1, mustSmaller: 1}.round},
 	{Name: "latency", rounds: 5, round: addedLatency{mustMedian: 1.1, mustSmaller: 1.6}.round},
 	{Name: "tiny", rounds: 3, round: (*Rig).tinyRequest},
 	{Name: "throughput", rounds: 3, round: throughput{secure: true, must: 1.5}.round},

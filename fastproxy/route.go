@@ -154,9 +154,6 @@ var unescapeDots = strings.NewReplacer("%2e", ".", "%2E", ".", "%2f", "/", "%2F"
 // climbs reports whether a path has a dot segment, by which it could leave the
 // upstream's base path.
 func climbs(path string) bool {
-	if !strings.ContainsAny(path, ".%") {
-		return false
-	}
 	plain := unescapeDots.Replace(path) + "/"
 	return strings.Contains(plain, "/../") || strings.Contains(plain, "/./")
 }

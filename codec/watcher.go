@@ -85,6 +85,7 @@ type Watcher struct {
 	// billed is the sum of the last list of steps that held one which the reply's own counts leave out.
 	billed Usage
 
+	// json and its buffer come last, so that an event which is not parsed touches little memory.
 	json partialJSON
 }
 

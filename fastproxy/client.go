@@ -13,6 +13,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"cliffproxy/codec"
+	"cliffproxy/fastproxy/internal/socket"
 	"cliffproxy/fastproxy/internal/upstream"
 )
 
@@ -28,8 +29,9 @@ type client struct {
 	// arrived is when the connection was accepted, and user sent its latest request. The proxy's lock guards user.
 	arrived time.Time
 	user    string
-	// isOwnUser is set once the connection has been found to be from the user who runs the proxy.
-	isOwnUser bool
+	// peerID is the local user at the other end, once peerKnown is set.
+	peerID    int
+	peerKnown bool
 	// exchange is the request that is being answered, or nil.
 	exchange *exchange
 	// unread is set while the client may be sending what nobody has read.
@@ -87,6 +89,14 @@ func (c *client) Close() error {
 	}
 	defer c.proxy.forget(c)
 	return c.Conn.Close()
+}
+
+// peerUser is socket.PeerUser, remembered.
+func (c *client) peerUser() (uid int, known bool) {
+	if !c.peerKnown {
+		c.peerID, c.peerKnown = socket.PeerUser(c.socket)
+	}
+	return c.peerID, c.peerKnown
 }
 
 func (c *client) finishExchange() {

@@ -11,7 +11,6 @@ import (
 
 	"cliffproxy/codec"
 	"cliffproxy/fastproxy/cloud"
-	"cliffproxy/fastproxy/internal/socket"
 )
 
 var errRegion = &fault{Refused, http.StatusBadRequest, "cliff_bad_region", "the region is not known", ""}
@@ -93,11 +92,8 @@ func (x *exchange) fromOwnUser() bool {
 	if !open || !local || relayed {
 		return false
 	}
-	if !x.client.isOwnUser {
-		uid, known := socket.PeerUser(x.client.socket)
-		x.client.isOwnUser = known && uid == os.Geteuid()
-	}
-	return x.client.isOwnUser
+	uid, known := x.client.peerUser()
+	return known && uid == os.Geteuid()
 }
 
 // mayBorrow keeps a lent identity to the calls that the proxy can count, and to those that cost nothing.

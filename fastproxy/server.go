@@ -151,6 +151,14 @@ func Stopping(ctx *fasthttp.RequestCtx) <-chan struct{} {
 	return ctx.Done()
 }
 
+// PeerUser returns, to a Config.Pages handler, the id of the local user who is calling.
+func PeerUser(ctx *fasthttp.RequestCtx) (uid int, known bool) {
+	if c, ok := ctx.Conn().(*client); ok {
+		return c.peerUser()
+	}
+	return socket.PeerUser(ctx.Conn())
+}
+
 // servePage answers for the proxy itself. A request's body is not read.
 func (x *exchange) servePage() *fault {
 	if x.proxy.config.Pages == nil {

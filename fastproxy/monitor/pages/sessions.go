@@ -1,13 +1,11 @@
 package pages
 
 import (
-	"net"
 	"os"
 
 	"github.com/valyala/fasthttp"
 
 	"cliffproxy/fastproxy"
-	"cliffproxy/fastproxy/internal/socket"
 	"cliffproxy/fastproxy/monitor/ledger"
 	"cliffproxy/fastproxy/monitor/live"
 )
@@ -30,7 +28,7 @@ func (s *Site) serveSession(ctx *fasthttp.RequestCtx, caller fastproxy.Caller) {
 		Cut:     query.GetUintOrZero("cut"),
 	}
 	// Without tokens all callers have the same name, so their account decides.
-	if at.Cut > 0 && caller.User == "" && !fromOwnAccount(ctx.Conn()) {
+	if at.Cut > 0 && caller.User == "" && !fromOwnAccount(ctx) {
 		at.Cut = 0
 	}
 	writeJSON(ctx, s.src.Board.Detail(caller, at))
@@ -38,8 +36,8 @@ func (s *Site) serveSession(ctx *fasthttp.RequestCtx, caller fastproxy.Caller) {
 
 // fromOwnAccount reports whether a connection's other end belongs to the account
 // that runs the proxy, or to root, who could read its memory anyway.
-func fromOwnAccount(conn net.Conn) bool {
-	uid, known := socket.PeerUser(conn)
+func fromOwnAccount(ctx *fasthttp.RequestCtx) bool {
+	uid, known := fastproxy.PeerUser(ctx)
 	return known && (uid == 0 || uid == os.Geteuid())
 }
 
